@@ -1,0 +1,3 @@
+from cce.cli.main import main
+
+main()

@@ -1,0 +1,44 @@
+import click
+
+from cce.cli import stream_options
+from cce.cli.base import command, option
+from cce.streams.options import Output
+
+
+@command(short_help="Show or clear the cached vectors and prepared models.")
+@click.argument("model", required=False)
+@option(
+    "--clear",
+    is_flag=True,
+    help="Remove MODEL's entries or, with none named, all that were not paid for.",
+)
+@option("--path", "show_path", is_flag=True, help="Print the cache's folder.")
+@stream_options.writes
+def cache(model: str | None, clear: bool, show_path: bool, output: Output) -> None:
+    """Show or clear the cached vectors and prepared models.
+
+    \b
+    Examples:
+      cce cache
+      cce cache --clear
+      cce cache --clear openai:text-embedding-3-large
+
+    Vectors from a hosted model are removed only when it is named. CCE_CACHE_DIR moves the cache.
+    """
+    from cce.files import cache_folder
+    from cce.messages import note
+    from cce.models import housekeeping
+    from cce.streams.write import write_records
+
+    if show_path:
+        click.echo(cache_folder())
+    elif clear:
+        note(housekeeping.clear(model))
+    elif entries := [entry for entry in housekeeping.contents() if model in (None, entry["model"])]:
+        write_records(entries, output)
+    elif model:
+        raise click.UsageError(
+            f"the cache holds nothing of {model!r}; --clear is an option, with its dashes"
+        )
+    else:
+        note(f"{cache_folder()} holds no vectors or models")

@@ -1,0 +1,97 @@
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import click
+
+from cce.cli import compound_options, stream_options
+from cce.cli.base import command, option
+from cce.compounds.options import Composition, Summary
+from cce.datasets.options import Splitting
+from cce.models.options import Embedding
+from cce.streams.options import Input, Output
+
+_LIKE_A_PATH = re.compile(
+    r"-|[./~].*|.*/.*\..*|.*\.(csv|tsv|txt|jsonl?|xlsx?|h5|gz)", re.IGNORECASE
+)
+
+
+@command(short_help="Show how compositional some compounds are, in one step.")
+@compound_options.embedding
+@compound_options.splitting
+@compound_options.composition
+@compound_options.train
+@compound_options.rank
+@option("--summary", is_flag=True, help="Write what `cce jsdiv` would.")
+@stream_options.reads("[FILE | ENTRY]...")
+@stream_options.skip_invalid
+@stream_options.writes
+def check(
+    models: tuple[str, ...],
+    embedding: Embedding,
+    use_cache: bool,
+    splitting: Splitting,
+    composition: Composition,
+    train: str | None,
+    rank: str,
+    summary: bool,
+    source: Input,
+    skip_invalid: bool,
+    output: Output,
+) -> None:
+    """Show how compositional some compounds are: embed, compose and score in one step.
+
+    \b
+    Examples:
+      cce check "red ball" hot+dog bookstore
+      cce check ratings.csv | cce correlate --spearman
+      cce check phrases.txt --split last --summary -m intfloat/e5-small-v2 -m bert-base-uncased
+
+    An entry splits at + (book+store, "ice cream + cone"), or else at its one space or hyphen. A
+    single word is split by word frequencies. A file has one entry a line, or is a table with the
+    columns compound, c1 and c2. In a pipe, this writes what `cce score` writes.
+    """
+    from cce.compounds.compose import compose, read_training
+    from cce.compounds.embed import embed, items_shape, spool_items
+    from cce.compounds.score import score
+    from cce.datasets.items import to_items
+    from cce.streams.read import read_records
+    from cce.streams.records import Record, Skipper
+    from cce.streams.write import output_format, write_lines, write_records
+
+    compound_options.check_embedding(models, embedding)
+    are_files = {
+        bool(_LIKE_A_PATH.fullmatch(path)) or (os.path.exists(path) and not os.path.isdir(path))
+        for path in source.paths
+    }
+    if len(are_files) > 1:
+        raise click.UsageError(
+            "give files or entries, not both; write book+store if bookstore is also a file"
+        )
+    records: Iterable[Record]
+    if are_files == {False}:
+        named = {"dataset": source.dataset} if source.dataset else {}
+        records = (
+            Record({"compound": entry} | named, f"entry {n}")
+            for n, entry in enumerate(source.paths, 1)
+        )
+    else:
+        records = read_records(source, items_shape(embedding).reading(composition.group_by))
+    skipper = Skipper(skip_invalid)
+    items = spool_items(to_items(records, splitting, skipper), embedding, skipper)
+    vectors = embed(items, models, embedding, use_cache, skipper)
+    composition = replace(composition, language=splitting.language)
+    predictions = compose(vectors, composition, skipper, read_training(train))
+    scores = skipper.finish(score(predictions, skipper, rank, composition.seed))
+    style = output_format(output)
+    if summary:
+        from cce.compounds.summary import summarise
+
+        write_records(summarise(scores, Summary(seed=composition.seed)), output)
+    elif style in ("table", "markdown", "latex") and not output.fields:
+        from cce.compounds.overview import overview
+
+        write_lines([overview(list(scores), style, composition.seed).encode()], output.path)
+    else:
+        write_records(scores, output)

@@ -1,0 +1,69 @@
+"""The options that choose models and say how to run them."""
+
+from functools import partial
+
+import click
+
+from cce.cli.base import Decorator, Name, bundle, option
+from cce.datasets.options import DEFAULT_ENDING
+from cce.models.options import DTYPES, ENGINES, Runtime
+
+_local = partial(option, section="Hugging Face models")
+
+
+def models(default: str, kinds: str) -> Decorator:
+    return option(
+        "-m",
+        "--model",
+        "models",
+        multiple=True,
+        default=[default],
+        metavar="MODEL",
+        callback=lambda _, __, names: tuple(dict.fromkeys(names)),
+        help=f"{kinds} May be repeated. [default: {default}]",
+    )
+
+
+runtime = bundle(
+    "runtime",
+    Runtime,
+    _local(
+        "--revision", metavar="REF", help="A branch, tag or commit. [default: main, as downloaded]"
+    ),
+    _local(
+        "--device",
+        default="auto",
+        metavar="NAME",
+        show_default=True,
+        help="auto, cpu, cuda, cuda:1, mps...",
+    ),
+    _local(
+        "--dtype",
+        type=Name("type", DTYPES),
+        default=DTYPES[0],
+        show_default=True,
+        help="Lower precision changes the numbers, and the signature.",
+    ),
+    _local(
+        "--engine",
+        type=Name("engine", ENGINES),
+        default=ENGINES[0],
+        show_default=True,
+        envvar="CCE_ENGINE",
+        help="On a CPU, auto keeps a checked ONNX copy of the model, which is faster. torch "
+        "keeps none.",
+    ),
+    _local(
+        "--batch-tokens",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Tokens in a batch. [default: suits the device]",
+    ),
+    _local("--trust-remote-code", is_flag=True, help="Let a model run code of its own."),
+)
+ending = option(
+    "--ending",
+    default=DEFAULT_ENDING,
+    metavar="TEXT",
+    help=f"What the model also sees after a probe. [default: {DEFAULT_ENDING!r}]",
+)

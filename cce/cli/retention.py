@@ -1,0 +1,63 @@
+from cce.cli import model_options, stream_options
+from cce.cli.base import bundle, command, option
+from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
+from cce.sentences.options import Retention
+from cce.streams.options import Input, Output, Shard
+
+
+@command(short_help="Measure how much of a word later words keep, at each layer.")
+@model_options.models(DEFAULT_LANGUAGE_MODEL, "A Hugging Face model, by name or folder.")
+@option(
+    "--span",
+    metavar="FIRST,LAST",
+    help="Two word positions, from 0, for the stimuli that have no span.",
+)
+@bundle(
+    "options",
+    Retention,
+    option("--to-end", is_flag=True, help="Go on to the text's last word."),
+    option(
+        "--no-special-tokens",
+        "special_tokens",
+        flag_value=False,
+        default=True,
+        help="Give the model the text alone, as the study does.",
+    ),
+    model_options.ending,
+)
+@model_options.runtime
+@stream_options.reads()
+@stream_options.skip_invalid
+@stream_options.shard
+@stream_options.writes
+def retention(
+    models: tuple[str, ...],
+    span: str | None,
+    options: Retention,
+    runtime: Runtime,
+    source: Input,
+    skip_invalid: bool,
+    shard: Shard,
+    output: Output,
+) -> None:
+    """Measure how much of one word's vector the words after it keep.
+
+    \b
+    Examples:
+      cce data bluehat --generate | cce retention -m gpt2 | cce plot retention -o retention.png
+      echo "The blue color of this hat is lovely." | cce retention --span 1,5
+
+    This writes a record for each word after the span's first, up to its last: `layers` has the
+    word's cosine with the first at each layer, and `cosine` is their mean.
+    """
+    from cce.datasets.stimuli import STIMULI, numbered
+    from cce.sentences import retention as stage
+    from cce.streams.read import read_records
+    from cce.streams.records import Skipper
+    from cce.streams.write import write_records
+
+    skipper = Skipper(skip_invalid)
+    records = numbered(read_records(source, STIMULI), {"span": span})
+    write_records(
+        skipper.finish(stage.retention(records, models, options, runtime, shard, skipper)), output
+    )

@@ -1,0 +1,138 @@
+"""The options for reading and writing, which every command shares."""
+
+import codecs
+from functools import partial
+
+import click
+
+from cce.cli.base import Decorator, Name, Parsed, bundle, list_option, option
+from cce.compounds.options import SEED
+from cce.streams.options import INPUT_FORMATS, OUTPUT_FORMATS, Input, Output, Shard
+
+_reading = partial(option, section="Input")
+_writing = partial(option, section="Output")
+
+
+def _columns(text: str) -> dict[str, str]:
+    pairs = (pair.split("=", 1) for pair in text.split(","))
+    return {ours.strip().lower(): theirs.strip() for ours, theirs in pairs}
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"there is no encoding {name!r}; try cp1252, latin-1 or utf-16") from None
+    return codecs.lookup(name).name
+
+
+def _shard(text: str) -> Shard:
+    number, parts = map(int, text.split("/"))
+    if not 1 <= number <= parts:
+        raise ValueError("in I/N, I runs from 1 to N")
+    return Shard(number, parts)
+
+
+encoding = _reading(
+    "--encoding", type=Parsed("NAME", _encoding), help="The text's encoding, if not UTF-8."
+)
+
+
+def reads(metavar: str = "[FILE]...") -> Decorator:
+    marks = {"comma": ",", "point": "."}
+    return bundle(
+        "source",
+        Input,
+        click.argument("paths", nargs=-1, type=click.Path(), metavar=metavar),
+        _reading(
+            "--columns",
+            type=Parsed("OURS=THEIRS,...", _columns),
+            callback=lambda _, __, value: value or {},
+            help="Name a table's columns, as in compound=query or text=stimulus.",
+        ),
+        _reading(
+            "--no-header",
+            "header",
+            flag_value=False,
+            default=True,
+            help="The table has no header; --columns counts from 1.",
+        ),
+        _reading(
+            "--no-quotes",
+            "quotes",
+            flag_value=False,
+            default=True,
+            help="Quotation marks in the table are text.",
+        ),
+        _reading(
+            "--decimal",
+            type=Name("mark", marks),
+            callback=lambda _, __, value: marks.get(value),
+            help="The decimal mark, where a table does not show it.",
+        ),
+        encoding,
+        _reading("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        _reading(
+            "--dataset",
+            metavar="NAME",
+            help="Name the data set. [default: its own, or the file's stem]",
+        ),
+        _reading(
+            "--input-format",
+            "source_format",
+            type=Name("format", INPUT_FORMATS),
+            help="[default: told from the content]",
+        ),
+    )
+
+
+writes = bundle(
+    "output",
+    Output,
+    _writing(
+        "-o",
+        "--output",
+        "output_path",
+        type=click.Path(dir_okay=False),
+        callback=lambda _, __, path: None if path == "-" else path,
+        help="Write this file, whole or not at all. A .gz suffix compresses it.",
+    ),
+    _writing(
+        "--format",
+        "output_format",
+        type=Name("format", OUTPUT_FORMATS),
+        help="[default: the suffix of -o, else table on a terminal, else jsonl]",
+    ),
+    list_option("--fields", "output_fields", section="Output", help="Write only these fields."),
+    _writing(
+        "--vectors",
+        "vectors_as_lists",
+        type=Name("spelling", ["base64", "list"]),
+        callback=lambda _, __, value: value == "list",
+        help="How vectors are written as text. [default: base64]",
+    ),
+    _writing(
+        "--no-escape",
+        "escape",
+        flag_value=False,
+        default=True,
+        help="In CSV, put no ' before text that looks like a formula.",
+    ),
+)
+skip_invalid = _reading(
+    "--skip-invalid", is_flag=True, help="Drop the rows that cannot be used, and count them."
+)
+shard = _reading(
+    "--shard",
+    type=Parsed("I/N", _shard),
+    default="1/1",
+    help="Do part I of N; join the parts with cat.",
+)
+seed = option(
+    "--seed",
+    type=click.IntRange(0),
+    default=SEED,
+    show_default=True,
+    metavar="N",
+    help="Seed of all random choices.",
+)

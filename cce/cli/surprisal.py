@@ -1,0 +1,130 @@
+from dataclasses import replace
+
+import click
+
+from cce.cli import model_options, stream_options
+from cce.cli.base import Name, Parsed, bundle, command, list_option, names, option
+from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
+from cce.sentences.options import UNITS, Scoring
+from cce.streams.options import Input, Output, Shard
+
+
+@command(short_help="Score words and sentences by their surprisal, in bits.")
+@model_options.models(
+    DEFAULT_LANGUAGE_MODEL, "A causal or masked Hugging Face model, by name or folder."
+)
+@bundle(
+    "scoring",
+    Scoring,
+    option(
+        "--unit", type=Name("unit", UNITS), help="[default: target where there is one, else word]"
+    ),
+    option(
+        "--stride",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Score a long text in windows that start N tokens apart.",
+    ),
+    option(
+        "--no-boundary-correction",
+        "boundary_correction",
+        flag_value=False,
+        default=True,
+        help="Count a space with the word after it, so that words add up to the sentence.",
+    ),
+    model_options.ending,
+    option(
+        "--scoring",
+        "scoring_scoring",
+        type=Name("scoring", ["auto", "visible"]),
+        default="auto",
+        show_default=True,
+        help="visible is the BlueHat authors' measure, which is not surprisal.",
+    ),
+)
+@option(
+    "--target",
+    metavar="WORD|POSITION",
+    help="The target of the stimuli that have none; -1 is the last word.",
+)
+@option(
+    "--pair",
+    type=Parsed("GOOD,BAD", names),
+    section="Other layouts",
+    help="Each row holds a minimal pair, in these two columns.",
+)
+@option(
+    "--words",
+    metavar="COLUMN",
+    section="Other layouts",
+    help="Each row holds one word, in this column. The same rows come back.",
+)
+@list_option(
+    "--text-by",
+    section="Other layouts",
+    help="With --words: the columns that say which text a row is in.",
+)
+@option(
+    "--order",
+    metavar="COLUMN",
+    section="Other layouts",
+    help="With --words: the word's position in its text.",
+)
+@model_options.runtime
+@stream_options.reads()
+@stream_options.skip_invalid
+@stream_options.shard
+@stream_options.writes
+def surprisal(
+    models: tuple[str, ...],
+    scoring: Scoring,
+    target: str | None,
+    pair: tuple[str, ...] | None,
+    words: str | None,
+    text_by: tuple[str, ...],
+    order: str | None,
+    runtime: Runtime,
+    source: Input,
+    skip_invalid: bool,
+    shard: Shard,
+    output: Output,
+) -> None:
+    """Score words and sentences by their surprisal, in bits.
+
+    \b
+    Examples:
+      echo "The blue hat is lovely." | cce surprisal -m gpt2
+      cce data bluehat --generate | cce surprisal -m bert-base-uncased | cce accuracy
+      cce surprisal --pair sentence_good,sentence_bad *.jsonl | cce accuracy
+      cce surprisal times.tsv --words word --text-by item --order zone --stride 512 -o out.csv
+
+    A stimulus is a line of text, or a row with the column text (or sentence). The optional
+    columns target and reference each hold a word, or its position from 0. The model's kind decides
+    the scoring: the chain rule if it is causal, and pseudo-log-likelihood if it is masked.
+    """
+    from cce.datasets import stimuli
+    from cce.sentences import corpus
+    from cce.sentences import surprisal as stage
+    from cce.streams.read import read_records
+    from cce.streams.records import Skipper
+    from cce.streams.write import write_records
+
+    skipper = Skipper(skip_invalid)
+    if words or text_by or order:
+        if not (words and order) or pair or target or scoring.unit not in (None, "word"):
+            raise click.UsageError(
+                "--words needs --order, and goes with no --pair, --target or other --unit"
+            )
+        layout = corpus.Layout(words, text_by, order)
+        rows = read_records(source, layout.shape())
+        scored = corpus.corpus_surprisal(rows, layout, models, scoring, runtime, shard, skipper)
+    else:
+        if pair and len(pair) != 2:
+            raise click.UsageError("--pair takes two columns, as in --pair good,bad")
+        records = read_records(source, stimuli.pair_shape(pair) if pair else stimuli.STIMULI)
+        if pair:
+            records = stimuli.pair_members(records, pair, skipper)
+            scoring = replace(scoring, unit=scoring.unit or "sentence")
+        records = stimuli.numbered(records, {"target": target})
+        scored = stage.surprisal(records, models, scoring, runtime, shard, skipper)
+    write_records(skipper.finish(scored), output)

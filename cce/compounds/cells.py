@@ -1,0 +1,117 @@
+"""Score records as columns of numbers, for each group and method."""
+
+import math
+from array import array
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from sys import intern
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cce.datasets.items import ROLES
+from cce.messages import CceError, listing, quote
+from cce.stats import Codes, Floats, codes
+from cce.streams.groups import GroupKey, hashable
+from cce.streams.records import Record
+from cce.streams.shapes import Shape, stream_shape
+
+RUN_SCORE = "run `cce score` first"
+
+
+def scores_shape(*names: str | None) -> Shape:
+    read = (*ROLES, "method", "baseline", "rank", "pool", "dominance", "fit")
+    return stream_shape(RUN_SCORE, "cosine", names=read).reading(*names)
+
+
+def correlation_shape(field: str, columns: Sequence[str]) -> Shape:
+    return stream_shape(RUN_SCORE, field, names=(*ROLES, "method", *columns))
+
+
+class CellKey(NamedTuple):
+    group: GroupKey
+    by: tuple[Any, ...]
+    method: Any
+
+
+class Cell:
+    """Numbers by name, with NaN for null. They come out sorted, whatever order they came in."""
+
+    def __init__(self) -> None:
+        self._items: list[tuple[str, ...]] = []
+        self._columns: dict[Any, array[float]] = {}
+
+    def add(self, record: Record, numbers: dict[Any, float | None]) -> None:
+        count = len(self._items)
+        for name, value in numbers.items():
+            if value is not None:
+                column = self._columns.get(name) or self._columns.setdefault(name, array("d"))
+                if len(column) < count:
+                    column.extend([math.nan] * (count - len(column)))
+                column.append(value)
+        self._items.append(tuple(intern(str(record.get(role))) for role in ROLES))
+
+    @property
+    def names(self) -> list[Any]:
+        return list(self._columns)
+
+    def _unsorted(self, name: Any) -> Floats:
+        values = np.full(len(self._items), np.nan)
+        column = self._columns.get(name, ())
+        values[: len(column)] = column
+        return values
+
+    @cached_property
+    def _order(self) -> Codes:
+        place = {item: index for index, item in enumerate(sorted(set(self._items)))}
+        item_rank = np.array([place[item] for item in self._items])
+        return np.lexsort(
+            [*(self._unsorted(name) for name in sorted(self._columns, key=str)), item_rank]
+        )
+
+    @cached_property
+    def items(self) -> list[tuple[str, ...]]:
+        return [self._items[index] for index in self._order.tolist()]
+
+    @cached_property
+    def constituents(self) -> tuple[Codes, Codes]:
+        first, second = (codes(item[side].casefold() for item in self.items) for side in (1, 2))
+        return first, second
+
+    def __getitem__(self, name: Any) -> Floats:
+        return self._unsorted(name)[self._order]
+
+    def present(self, name: Any) -> Floats:
+        values = self[name]
+        return values[~np.isnan(values)]
+
+
+def find_model(name: str, present: Iterable[Any], option: str) -> str:
+    """The model that an option names, with or without its publisher."""
+    models = list(dict.fromkeys(map(str, present)))
+    named = [name] if name in models else [model for model in models if model.endswith("/" + name)]
+    if len(named) != 1:
+        raise CceError(f"{option}: no model {quote(name)}; there are {listing(models)}")
+    return named[0]
+
+
+def score_cells(
+    records: Iterable[Record], names: Sequence[str], by: Sequence[str] = ()
+) -> dict[CellKey, Cell]:
+    """The named numbers, and the fitted parameters as ("fit", name)."""
+    cells: dict[CellKey, Cell] = {}
+    unseen = set(by)
+    for record in records:
+        if "cosine" not in record or "method" not in record:
+            raise record.error(f"this is not a score; {RUN_SCORE}")
+        unseen.difference_update(record if unseen else ())
+        method = hashable(record["method"])
+        key = CellKey(GroupKey.of(record), tuple(hashable(record.get(name)) for name in by), method)
+        numbers: dict[Any, float | None] = {name: record.number(name) for name in names}
+        if isinstance(fit := record.get("fit"), dict) and isinstance(fit.get(method), dict):
+            parameters = Record(fit[method], record.where)
+            numbers |= {("fit", name): parameters.number(name) for name in parameters}
+        (cells.get(key) or cells.setdefault(key, Cell())).add(record, numbers)
+    if unseen:
+        raise CceError(f"no record has the field {quote(min(unseen))}, which --by names")
+    return cells

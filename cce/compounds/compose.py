@@ -1,0 +1,167 @@
+"""Predicting each compound's vector from its parts', by methods that have never seen it."""
+
+import pkgutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from cce.compounds import folds
+from cce.compounds.methods import Fit, Problem
+from cce.compounds.options import METHODS, Composition
+from cce.compounds.triples import VECTORS, Triples, blocks, item_groups, items_digest
+from cce.messages import CceError, counted, note
+from cce.stats import Codes
+from cce.streams import signature
+from cce.streams.fields import enter
+from cce.streams.groups import Group, GroupKey
+from cce.streams.options import Input
+from cce.streams.read import read_records
+from cce.streams.records import Record, Skipper
+
+
+def compose(
+    records: Iterable[Record],
+    options: Composition,
+    skipper: Skipper,
+    training: Iterable[Record] | None = None,
+) -> Iterator[Record]:
+    labels = [options.group_by] if options.group_by else []
+    groups = item_groups(enter(records, "compose", keep=["predicted"]), skipper, *labels)
+    pool = None if training is None else item_groups(training, skipper, *labels)
+    notes: dict[str, None] = {}
+    for group in groups:
+        yield from _compose_group(
+            group, None if pool is None else _training_for(group, pool), options, notes
+        )
+    for message in notes:
+        note(message)
+
+
+def read_training(path: str | None) -> Iterator[Record] | None:
+    return read_records(Input((path,)), VECTORS) if path else None
+
+
+def _embedding(key: GroupKey) -> tuple[Any, ...]:
+    return (
+        key.model,
+        key.layer,
+        signature.without(key.signature and str(key.signature), ("compose", "score")),
+    )
+
+
+def _training_for(group: Group, pool: list[Group]) -> list[Group]:
+    same = [t for t in pool if _embedding(t.key) == _embedding(group.key) and t.size == group.size]
+    if not same:
+        raise CceError(
+            f"--train has no vectors made as those of {group.key} were ({group.key.signature}); "
+            "embed both with the same model and options"
+        )
+    return sorted(same, key=items_digest)
+
+
+def _chosen(
+    options: Composition, items: int, can_fit: bool, key: GroupKey, notes: dict[str, None]
+) -> list[str]:
+    """The methods named, and those of the default ones that there are enough items to fit."""
+    implied = "all" in options.methods or not options.methods
+    chosen: list[str] = []
+    left_out: list[str] = []
+    for name, method in METHODS.items():
+        if name in options.methods:
+            if method.least_items and not can_fit:
+                raise CceError(f"{key}: there are no other items, twins aside, to fit {name} on")
+            chosen.append(name)
+        elif implied and (method.is_default or options.methods):
+            is_fittable = not method.least_items or (can_fit and items >= method.least_items)
+            (chosen if is_fittable else left_out).append(name)
+    if left_out:
+        notes[
+            f"left out {', '.join(left_out)}: too few items to fit "
+            f"{'them' if left_out[1:] else 'it'} on"
+        ] = None
+    return chosen
+
+
+def _compose_group(
+    group: Group, training: list[Group] | None, options: Composition, notes: dict[str, None]
+) -> Iterator[Record]:
+    data = Triples(group, *(training or ()))
+    also = [label[3] for label in data.labels] if options.group_by else []
+    family = folds.families([label[0] for label in data.labels], options.language, also)
+    if training:
+        splits = folds.separate_training(family, len(group))
+        items = len(splits[0].train) if splits else 0
+    else:
+        splits = folds.held_out_folds(family, options.folds, options.seed)
+        items = len(group)
+    names = _chosen(options, items, bool(splits), group.key, notes)
+    splits = splits or [folds.Split(np.arange(0), np.arange(len(group)))]
+    problem = Problem(data, splits, family, options)
+    fits: dict[str, list[Fit]] = {
+        name: list(pkgutil.resolve_name(f"cce.compounds.{METHODS[name].function}")(problem))
+        for name in names
+    }
+    settings = _settings(options, group, training)
+    extended = signature.extend(
+        group.key.signature and str(group.key.signature), "compose", settings
+    )
+
+    place = np.argsort(data.sources[0][1])  # of each record, among the sorted items
+    fold_of = np.empty(len(group), np.intp)
+    for fold, split in enumerate(splits):
+        fold_of[split.test] = fold
+    undefined: Counter[str] = Counter()
+    for block in blocks(len(group)):
+        block_folds = fold_of[place[block]]
+        predicted = {
+            name: _predict(fits[name], place[block], block_folds, data.size) for name in names
+        }
+        undefined.update(name for name in names for vector in predicted[name] if vector is None)
+        for offset, fold in enumerate(block_folds.tolist()):
+            record = group.record(block.start + offset, with_vectors=True)
+            brought = {n: v for n, v in record.pop("predicted", {}).items() if n not in METHODS}
+            record["signature"] = extended
+            record["predicted"] = {name: predicted[name][offset] for name in names} | brought
+            record["fit"] = {
+                name: fits[name][fold].parameters for name in names if fits[name][fold].parameters
+            }
+            yield record
+    for name, count in undefined.items():
+        notes[f"{group.key}: {name} gives no usable vector for {counted(count, 'item')}"] = None
+
+
+def _predict(fits: list[Fit], rows: Codes, row_folds: Codes, size: int) -> list[Any]:
+    """A prediction that is zero, as the product of two sparse vectors may be, is None."""
+    predicted = np.empty((len(rows), size), np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for fold, fit in enumerate(fits):
+            predicted[row_folds == fold] = fit.predict(rows[row_folds == fold])
+    usable: Any = predicted.any(axis=1) & np.isfinite(predicted).all(axis=1)
+    return [
+        vector if is_usable else None
+        for vector, is_usable in zip(predicted, usable.tolist(), strict=True)
+    ]
+
+
+def _settings(
+    options: Composition, group: Group, training: list[Group] | None
+) -> dict[str, object]:
+    default = Composition()
+    grids = {"alpha_grid": options.alpha_grid, "lambda_grid": options.lambda_grid}
+    return {
+        "items": items_digest(group),
+        "train": training and signature.digest(map(items_digest, training)),
+        "folds": None if training else options.folds,
+        "group_by": options.group_by,
+        "language": None if options.language == default.language else options.language,
+        **{
+            name: grid and ":".join(f"{value:.12g}" for value in grid)
+            for name, grid in grids.items()
+        },
+        "ridge_alpha": None
+        if options.ridge_alpha == default.ridge_alpha
+        else options.ridge_alpha or "auto",
+        "seed": options.seed,
+    }

@@ -1,0 +1,211 @@
+"""Vectors for items: each distinct text is embedded once, and kept."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cce.compounds.options import METHODS
+from cce.datasets.items import ITEMS, ROLES, SEPARATORS, tidy
+from cce.messages import CceError, progress, quote
+from cce.models.cache import VectorCache
+from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
+from cce.models.options import Embedding
+from cce.models.pooling import Array
+from cce.streams import signature
+from cce.streams.fields import Path, enter
+from cce.streams.groups import vector_fault
+from cce.streams.records import Record, Skipper, batched
+from cce.streams.shapes import Shape
+from cce.streams.spool import Spool
+
+_RECORDS_AT_ONCE = 10_000
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\ud7af]")
+
+
+def texts_of(item: Record, options: Embedding, prefix: str = "") -> dict[Path, Text]:
+    """The text behind each of an item's vectors."""
+    before, _, after = (options.template or "{}").partition("{}")
+    before = prefix + before
+    words = {("vectors", role): item[role] for role in ROLES} | _alternatives(item)
+    texts = {
+        path: Text(before + word + after, len(before), len(before) + len(word))
+        for path, word in words.items()
+    }
+    if options.context:
+        sentence, start, end = _in_context(item, options.context, options.surface)
+        texts["vectors", "compound"] = Text(
+            prefix + sentence, len(prefix) + start, len(prefix) + end
+        )
+    return texts
+
+
+def _alternatives(item: Record) -> dict[Path, str]:
+    alternatives = item.get("alternatives") or {}
+    if not isinstance(alternatives, dict):
+        raise item.error(
+            'alternatives must give texts by name, as in {"gloss": "a store for books"}'
+        )
+    texts: dict[Path, str] = {}
+    for name, text in alternatives.items():
+        if name in METHODS:
+            raise item.error(f"an alternative cannot be named {quote(name)}, as a method is")
+        if text is not None and tidy(str(text)):
+            texts["predicted", name] = tidy(str(text))
+    return texts
+
+
+def _in_context(item: Record, context: str, surface: str | None) -> Text:
+    """The compound where it stands in its sentence, in any case and with any separator."""
+    sentence = tidy(str(item.require(context, "--context names the column of sentences")))
+    if surface and surface not in item:
+        item.require(surface, "--surface names the column of inflected forms")
+    form = tidy(str((surface and item[surface]) or item["compound"]))
+    pattern = SEPARATORS.pattern.join(map(re.escape, SEPARATORS.split(form)))
+    if not _UNSPACED_SCRIPT.search(form):
+        pattern = rf"(?<!\w){pattern}(?!\w)"
+    found = list(re.finditer(pattern, sentence, re.IGNORECASE))
+    found = [match for match in found if match[0] == form] or found
+    if not found:
+        raise item.error(
+            f"{quote(form)} is not in its sentence; --surface FIELD gives its form there"
+        )
+    if len(found) > 1:
+        raise item.error(f"{quote(form)} occurs {len(found)} times in its sentence")
+    return Text(sentence, *found[0].span())
+
+
+def items_shape(options: Embedding) -> Shape:
+    columns = tuple(filter(None, [options.context, options.surface]))
+    return replace(ITEMS.reading(*columns), texts=columns)
+
+
+def spool_items(items: Iterable[Record], options: Embedding, skipper: Skipper) -> Spool:
+    def checked(item: Record) -> Record:
+        if options.context or "alternatives" in item:
+            texts_of(item, options)
+        return item
+
+    return Spool(skipper.map(checked, enter(items, "embed")))
+
+
+def distinct_texts(items: Iterable[Record], options: Embedding, prefix: str) -> Iterator[Text]:
+    texts = (text for item in items for text in texts_of(item, options, prefix).values())
+    yield from dict.fromkeys(texts)
+
+
+def dry_run(
+    items: Spool, models: Sequence[str], options: Embedding, use_cache: bool
+) -> Iterator[Record]:
+    for model in models:
+        embedder = open_embedder(model, options)
+        cache = VectorCache(embedder, use_cache)
+        seen: set[Text] = set()
+        to_send = requests = 0
+        for chunk in batched(items, _chunk_size(embedder)):
+            texts = [t for t in distinct_texts(chunk, options, embedder.prefix) if t not in seen]
+            seen.update(texts)
+            stored = cache.get(texts)
+            missing = [text for text in texts if text not in stored]
+            to_send += len(missing)
+            requests += embedder.count_requests(missing)
+        yield Record().plus(
+            model=model,
+            texts=len(seen),
+            cached=len(seen) - to_send,
+            to_send=to_send,
+            requests=requests,
+        )
+
+
+def embed(
+    items: Spool, models: Sequence[str], options: Embedding, use_cache: bool, skipper: Skipper
+) -> Iterator[Record]:
+    # A mistyped name is found before any model runs. Each is let go when its turn is over.
+    embedders = [open_embedder(model, options) for model in models if len(items)]
+    while embedders:
+        yield from _embed_with(embedders.pop(0), items, options, use_cache, skipper)
+
+
+def _chunk_size(embedder: Embedder) -> int:
+    return _RECORDS_AT_ONCE // len(embedder.layers)
+
+
+def _embed_with(
+    embedder: Embedder, items: Spool, options: Embedding, use_cache: bool, skipper: Skipper
+) -> Iterator[Record]:
+    embedder.expect(distinct_texts(items, options, embedder.prefix), skipper.skip)
+    cache = VectorCache(embedder, use_cache)
+    settings = embedder.settings | {
+        "prefix": embedder.prefix or None,
+        "template": options.template,
+        "context": options.context,
+        "surface": options.surface,
+    }
+    fields = {"model": embedder.name, "signature": signature.segment("embed", settings)}
+    with progress(embedder.name, len(items)) as advance:
+        for chunk in batched(items, _chunk_size(embedder)):
+            wanted = [texts_of(item, options, embedder.prefix) for item in chunk]
+            texts = list(dict.fromkeys(text for paths in wanted for text in paths.values()))
+            vectors, faults = _fetch(embedder, cache, texts, skipper.skip, advance, len(chunk))
+            usable = []
+            for item, paths in zip(chunk, wanted, strict=True):
+                if bad := next((text for text in paths.values() if text in faults), None):
+                    skipper.reject(item.error(f"{quote(bad.text)} {faults[bad]}"))
+                else:
+                    usable.append((item, paths))
+            for item, paths in usable:
+                for index, layer in enumerate(embedder.layers):
+                    record = item.plus(**fields, **({} if layer is None else {"layer": layer}))
+                    for (field, name), text in paths.items():
+                        record.setdefault(field, {})[name] = vectors[text][index]
+                    yield record
+            del vectors
+
+
+def _fetch(
+    embedder: Embedder,
+    cache: VectorCache,
+    texts: list[Text],
+    go_on: bool,
+    advance: Callable[[float], None],
+    steps: int,
+) -> tuple[dict[Text, Any], dict[Text, str]]:
+    """Each text's vector at each layer, or why it has none. A refusal ends it, unless `go_on`."""
+    vectors: dict[Text, Sequence[Array]] = dict(cache.get(texts))
+    faults: dict[Text, str] = {}
+    advance(steps * len(vectors) / len(texts))
+    if missing := [text for text in texts if text not in vectors]:
+        cache.check_writable()
+        try:
+            for answer in embedder.embed(missing, stop_at_refusal=not go_on):
+                if isinstance(answer, Refusal):
+                    faults[answer.text] = answer.cause
+                    continue
+                answer = _sound_part(answer, embedder.name, faults)
+                cache.put(answer)
+                vectors.update(zip(answer.texts, zip(*answer.vectors, strict=True), strict=True))
+                advance(steps * len(answer.texts) / len(texts))
+        finally:
+            cache.save()
+    if len(sizes := {len(layers[0]) for layers in vectors.values()}) > 1:
+        raise CceError(
+            f"{embedder.name} now gives vectors of another size than it did ({sorted(sizes)}); "
+            f"`cce cache --clear {embedder.name}` removes the old ones"
+        )
+    return vectors, faults
+
+
+def _sound_part(batch: Batch, model: str, faults: dict[Text, str]) -> Batch:
+    sound = np.all(
+        [np.isfinite(layer).all(axis=1) & layer.any(axis=1) for layer in batch.vectors], axis=0
+    )
+    if sound.all():
+        return batch
+    for row in np.flatnonzero(~sound).tolist():
+        fault = next(filter(None, (vector_fault(layer[row]) for layer in batch.vectors)))
+        faults[batch.texts[row]] = f"gets a vector from {model} that {fault}"
+    kept = [text for text, is_sound in zip(batch.texts, sound, strict=True) if is_sound]
+    return Batch(kept, [layer[sound] for layer in batch.vectors])

@@ -1,0 +1,48 @@
+"""The table of composition methods, and how they are fitted. This module imports nothing heavy."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+SEED = 42
+
+
+class Method(NamedTuple):
+    function: str  # in cce.compounds
+    least_items: int = 0  # to be fitted by default; 0 for a method with nothing to fit
+    is_default: bool = True
+
+
+METHODS = {
+    "add": Method("methods:add"),
+    "weighted": Method("methods:weighted", least_items=10),
+    "multiply": Method("methods:multiply"),
+    "dilation": Method("methods:dilation", least_items=10),
+    "ridge": Method("ridge:ridge", least_items=500),
+    "mlp": Method("mlp:mlp", least_items=10, is_default=False),
+    "mean": Method("methods:mean", least_items=10),
+    "c1": Method("methods:c1"),
+    "c2": Method("methods:c2"),
+}
+CONTROLS = ("mean", "c1", "c2")
+
+
+@dataclass(frozen=True)
+class Composition:
+    methods: tuple[str, ...] = ()  # empty for the default ones; may hold "all"
+    folds: int = 5
+    group_by: str | None = None
+    alpha_grid: tuple[float, float, float] | None = None
+    lambda_grid: tuple[float, float, float] | None = None
+    ridge_alpha: float | None = 1.0  # None: chosen on held-out items
+    language: str = "en"
+    seed: int = SEED
+
+
+@dataclass(frozen=True)
+class Summary:
+    by: tuple[str, ...] = ()
+    against: str | None = None
+    against_model: str | None = None
+    bins: int = 50
+    baseline_size: int | None = None
+    seed: int = SEED

@@ -1,0 +1,150 @@
+"""What `cce jsdiv` reports for each group and method."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from cce import stats
+from cce.compounds.cells import Cell, CellKey, find_model, score_cells
+from cce.compounds.options import Summary
+from cce.messages import CceError, listing, note, quote
+from cce.stats import Estimate, Floats
+from cce.streams import signature
+from cce.streams.records import Record
+
+LEAST_FOR_HISTOGRAMS = 100
+_SHUFFLES = 20
+
+
+def summarise(records: Iterable[Record], options: Summary) -> Iterator[Record]:
+    cells = score_cells(records, ("cosine", "baseline", "rank", "pool"), options.by)
+    if options.against and options.against not in (methods := {key.method for key in cells}):
+        raise CceError(
+            f"--against: no method {quote(options.against)}; there are {listing(sorted(methods))}"
+        )
+    against = options.against or "mean"
+    several_models = len({key.group.model for key in cells}) > 1
+    rivals = _rival_cells(cells, options.against_model) if options.against_model else {}
+    settings = {
+        "bins": options.bins,
+        "baseline_size": options.baseline_size,
+        "against": against,
+        "against_model": options.against_model,
+        "seed": options.seed,
+    }
+    for key, cell in cells.items():
+        group = key.group.fields()
+        extended = signature.extend(group.pop("signature", None), "jsdiv", settings)
+        # Cosines do not compare across models, and ranks do.
+        record = Record(group | dict(zip(options.by, key.by, strict=True)) | {"method": key.method})
+        if several_models:
+            record["rank"] = None
+        measures = _describe(cell, options)
+        reference = None if key.method == against else cells.get(key._replace(method=against))
+        gain = _paired(cell, reference, lambda each: each["cosine"])
+        measures |= {"gain": gain.value, "gain_ci": gain.interval, "p": gain.p}
+        if options.against_model:
+            better = _paired(cell, rivals.get(key), lambda each: -np.log(each["rank"]))
+            measures |= dict(
+                zip(("log_rank_gain", "log_rank_gain_ci", "log_rank_p"), better, strict=True)
+            )
+        if clashes := measures.keys() & set(options.by):
+            raise CceError(
+                f"--by {min(clashes)} would be overwritten by the summary; rename that field"
+            )
+        parameters = {name[1]: fmean(cell.present(name)) for name in cell.names if name[0] == "fit"}
+        yield record.plus(
+            **measures,
+            **({"fit": {key.method: parameters}} if parameters else {}),
+            signature=extended,
+        )
+
+
+def _clustered_mean(cell: Cell, values: Floats) -> Estimate:
+    known = ~np.isnan(values)
+    return stats.clustered_mean(values[known], *(side[known] for side in cell.constituents))
+
+
+def _describe(cell: Cell, options: Summary) -> dict[str, Any]:
+    cosines, baseline, ranks = (cell.present(name) for name in ("cosine", "baseline", "rank"))
+    random = np.random.default_rng(options.seed)
+    if options.baseline_size and options.baseline_size < len(baseline):
+        baseline = random.choice(baseline, options.baseline_size, replace=False)
+    mean = _clustered_mean(cell, cell["cosine"])
+    are_comparable = len(cosines) > 0 and len(baseline) > 0
+    measures = {
+        "n": len(cosines),
+        "cosine": mean.value,
+        "cosine_ci": mean.interval,
+        "baseline": float(baseline.mean()) if len(baseline) else None,
+        "rank": float(np.median(ranks)) if len(ranks) else None,
+        **dict.fromkeys(["js_distance", "js_divergence", "js_noise"]),
+        "auc": stats.auc(cosines, baseline) if are_comparable else None,
+    }
+    if (
+        are_comparable
+        and len(cosines) >= LEAST_FOR_HISTOGRAMS
+        and cosines.mean() >= baseline.mean()
+    ):
+        measures |= jensen_shannon(cosines, baseline, options.bins, random)
+    return measures
+
+
+def jensen_shannon(
+    cosines: Floats, baseline: Floats, bins: int, random: np.random.Generator
+) -> dict[str, float]:
+    both = np.concatenate([cosines, baseline])
+    span = (both.min(), max(both.max(), both.min() + 1e-9))
+    ours, theirs = (np.histogram(values, bins, span)[0] for values in (cosines, baseline))
+    divergence = stats.js_divergence(ours, theirs)
+    pooled = ours + theirs
+    shuffled = random.multivariate_hypergeometric(pooled, len(cosines), _SHUFFLES)
+    return {
+        "js_distance": math.sqrt(divergence),
+        "js_divergence": divergence / math.log(2),
+        "js_noise": fmean(math.sqrt(stats.js_divergence(part, pooled - part)) for part in shuffled),
+    }
+
+
+def _paired(cell: Cell, reference: Cell | None, measure: Callable[[Cell], Floats]) -> Estimate:
+    """The mean difference from the reference, item by item, on the items that both have."""
+    if reference is None:
+        return Estimate()
+    theirs = defaultdict(list)
+    for item, value in zip(reference.items, measure(reference).tolist(), strict=True):
+        theirs[item].append(value)
+    means = {item: fmean(values) for item, values in theirs.items()}
+    return _clustered_mean(cell, measure(cell) - [means.get(item, math.nan) for item in cell.items])
+
+
+def _rival_cells(cells: dict[CellKey, Cell], name: str) -> dict[CellKey, Cell]:
+    """For each cell of the other models, the named model's cell of the same items and method."""
+    model = find_model(name, (key.group.model for key in cells), "--against-model")
+    rivals = {}
+    for key, cell in cells.items():
+        alike = [
+            other
+            for other in cells
+            if other.group.model == model != key.group.model
+            and (other.group.dataset, other.by, other.method)
+            == (key.group.dataset, key.by, key.method)
+        ]
+        alike = [other for other in alike if other.group.layer == key.group.layer] or alike
+        if len(alike) > 1:
+            raise CceError(
+                f"--against-model: {name} has several layers or signatures here; keep one"
+            )
+        if alike:
+            rivals[key] = rival = cells[alike[0]]
+            if len({*cell.present("pool"), *rival.present("pool")}) > 1:
+                raise CceError(
+                    f"--against-model: {key.group.model} and {name} were ranked among different "
+                    "numbers of compounds; score both on the same items"
+                )
+    if not any("rank" in rival.names for rival in rivals.values()):
+        note("--against-model compares ranks, which need another model and 100 compounds or more")
+    return rivals

@@ -1,0 +1,1 @@
+"""Where items and stimuli come from."""

@@ -1,0 +1,94 @@
+"""Sequences into batches of one exact length, which need no padding."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cce.streams.records import batched
+
+Ids = tuple[int, ...]
+Feed = dict[str, NDArray[np.int64]]
+PACK_TOKENS = 192  # attention grows with the square of a row, and sharing with its length
+
+
+class Reading(NamedTuple):
+    """A request for the probability of `tokens[i]` in the output at `positions[i]` of `ids`."""
+
+    ids: Ids
+    positions: Sequence[int]
+    tokens: Sequence[int]
+
+
+@dataclass
+class Row:
+    """One row of a batch: a sequence, or a prefix tree of several in depth-first order."""
+
+    ids: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)  # a token is seen by those from it up to here
+    places: list[int] = field(default_factory=list)  # for each score: where it is read,
+    tokens: list[int] = field(default_factory=list)  # of which token,
+    slots: list[int] = field(default_factory=list)  # and its place among all the results
+
+
+def by_length(lengths: Iterable[int], batch_tokens: int) -> Iterator[list[int]]:
+    """Indexes in batches, the longest sequences first, so that the workers end together."""
+    indexes = defaultdict(list)
+    for index, length in enumerate(lengths):
+        indexes[length].append(index)
+    for length in sorted(indexes, reverse=True):
+        yield from batched(indexes[length], max(1, batch_tokens // length))
+
+
+def rows(readings: Sequence[Reading], pack_tokens: int) -> list[Row]:
+    """Lay out the readings so that equal sequences, and up to `pack_tokens` openings, run once."""
+    first_slots = np.cumsum([0, *(len(reading.tokens) for reading in readings)]).tolist()
+    laid_out: list[Row] = []
+    previous: Ids = ()
+    path: list[int] = []  # the place in the row of each token of the latest sequence
+    for index in sorted(range(len(readings)), key=lambda index: readings[index].ids):
+        ids, positions, tokens = readings[index]
+        if ids != previous:
+            shared = _shared_length(previous, ids) if pack_tokens else 0
+            if not laid_out or len(laid_out[-1].ids) + len(ids) - shared > pack_tokens:
+                laid_out.append(Row())
+                shared = 0
+            row = laid_out[-1]
+            path[shared:] = range(len(row.ids), len(row.ids) + len(ids) - shared)
+            row.ids += ids[shared:]
+            row.positions += range(shared, len(ids))
+            row.ends += [len(row.ids)] * (len(ids) - shared)
+            for place in path[:shared]:
+                row.ends[place] = len(row.ids)
+            previous = ids
+        row.places += [path[position] for position in positions]
+        row.tokens += tokens
+        row.slots += range(first_slots[index], first_slots[index + 1])
+    return laid_out
+
+
+def _shared_length(first: Ids, second: Ids) -> int:
+    return sum(
+        1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
+    )
+
+
+def feed(batch: Sequence[Row]) -> Feed:
+    """The inputs of the scoring program for rows of one length."""
+    length = len(batch[0].ids)
+    places = [number * length + place for number, row in enumerate(batch) for place in row.places]
+    picks, pick_of_score = np.unique(places, return_inverse=True)
+    inputs = {
+        "ids": [row.ids for row in batch],
+        "positions": [row.positions for row in batch],
+        "ends": [row.ends for row in batch],
+        "picks": picks,
+        "pick_of_score": pick_of_score,
+        "tokens": [token for row in batch for token in row.tokens],
+    }
+    return {name: np.asarray(values, np.int64) for name, values in inputs.items()}

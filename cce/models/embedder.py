@@ -1,0 +1,85 @@
+"""What every source of vectors offers, and the table of those sources."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cce.messages import CceError
+from cce.models.options import Embedding
+from cce.models.pooling import Array
+
+# By the prefix of a model's name. A name with none is a Hugging Face model.
+_SOURCES = {
+    "openai": "cce.models.hosted.openai:OpenAIEmbedder",
+    "mistral": "cce.models.hosted.mistral:MistralEmbedder",
+    "google": "cce.models.hosted.google:GoogleEmbedder",
+    "static": "cce.models.static:StaticEmbedder",
+}
+
+
+class Text(NamedTuple):
+    """What a model reads, and the characters in it that are the compound or the constituent."""
+
+    text: str
+    start: int
+    end: int
+
+
+class Batch(NamedTuple):
+    texts: Sequence[Text]
+    vectors: Sequence[Array]  # for each layer, one row a text
+
+
+class Refusal(NamedTuple):
+    text: Text
+    cause: str
+
+
+class Embedder:
+    paid = False
+    cached = True
+    reads_spans = False
+
+    def __init__(self, name: str, options: Embedding) -> None:
+        self.name = name
+        self.prefix = options.prefix or ""
+        self.layers: Sequence[int | None] = [None]
+        self.settings: dict[str, object] = {}  # for the signature
+
+    def cache_key(self, layer: int | None) -> dict[str, object]:
+        """All that decides a vector, besides its text. Stored vectors are found by this."""
+        return self.settings
+
+    def expect(self, texts: Iterable[Text], skip_unknown: bool) -> None:
+        """Hear of all the texts before any is asked for."""
+
+    def count_requests(self, texts: Sequence[Text]) -> int:
+        return 0
+
+    def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
+        """Answer for each text once, in any order, unless a refusal is to end the work."""
+        raise NotImplementedError
+
+
+def source_of(name: str) -> str | None:
+    prefix, colon, _ = name.partition(":")
+    return prefix if colon and prefix in _SOURCES else None
+
+
+def open_embedder(name: str, options: Embedding) -> Embedder:
+    source = source_of(name)
+    if source is None and ":" in name[2:] and not name.startswith((".", "/")):
+        known = ", ".join(f"{prefix}:" for prefix in _SOURCES)
+        raise CceError(f"{name}: no such kind of model; the prefixes are {known}")
+    if source and not name.partition(":")[2]:
+        raise CceError(f"{name} lacks the model's name after the colon")
+    kind: Callable[[str, Embedding], Embedder] = pkgutil.resolve_name(
+        _SOURCES.get(source or "", "cce.models.local:LocalEmbedder")
+    )
+    embedder = kind(name, options)
+    if not embedder.reads_spans:
+        for flag in ("pooling", "layers", "template", "context"):
+            if getattr(options, flag) is not None:
+                option = "--" + flag.removesuffix("s")
+                raise CceError(f"{name} gives one vector a text, so {option} does not apply to it")
+    return embedder

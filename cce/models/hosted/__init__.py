@@ -1,0 +1,1 @@
+"""Models behind a service, through their makers' SDKs."""

@@ -1,0 +1,244 @@
+"""What the hosted models share: keys, batches, concurrency, retries and the checks on a reply."""
+
+import os
+import re
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+import tenacity
+
+from cce.messages import CceError, first_line
+from cce.models.embedder import Batch, Embedder, Refusal, Text
+from cce.models.options import Embedding
+from cce.models.pooling import Array
+from cce.streams.groups import vector_fault
+from cce.streams.jsonl import parse_vector
+from cce.streams.signature import digest
+
+Reply = Sequence[tuple[int | None, Any]]  # each vector, with its index if the service gives one
+Send = Callable[[list[str]], Reply]
+TIMEOUT_SECONDS = 120
+_LONGEST_WAIT_SECONDS = 600
+_ABOUT_SIZE = re.compile(
+    r"too (many|large|long|big)|exceed|maximum|max tokens|token (count|limit)|batch ?size"
+    r"|(larger|longer|greater|more) than|at most",
+    re.IGNORECASE,
+)
+
+
+class _Transient(Exception):
+    def __init__(self, cause: str, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class HostedEmbedder(Embedder):
+    """A provider gives its limits and `connect`."""
+
+    paid = True
+    extra: str  # what to install
+    key_variable: str
+    default_endpoint: str
+    most_texts: int
+    most_tokens: int
+
+    def __init__(self, name: str, options: Embedding) -> None:
+        super().__init__(name, options)
+        self.model = name.partition(":")[2]
+        self.service = options.service
+        self.endpoint = (self.service.base_url or self.default_endpoint).rstrip("/")
+        address = urlsplit(self.endpoint)
+        if address.scheme not in ("http", "https") or "@" in address.netloc or address.query:
+            raise CceError("--base-url must be an http(s) address with no password or query in it")
+        self.is_elsewhere = self.endpoint != self.default_endpoint
+        self.settings = {
+            "model": name,
+            "endpoint": digest([self.endpoint]) if self.is_elsewhere else None,
+            "dimensions": self.service.dimensions,
+        }
+        self._size = self.service.dimensions
+        self._secret = ""
+        self._stopping = threading.Event()
+
+    def connect(self) -> Send:
+        raise NotImplementedError
+
+    def key(self) -> str | None:
+        """The provider's own key goes only to the provider."""
+        variable = self.service.api_key_env or (None if self.is_elsewhere else self.key_variable)
+        if variable is None:
+            return None
+        self._secret = os.environ.get(variable, "").strip()
+        if not self._secret:
+            # A key given by mistake in place of a variable's name must not be shown.
+            shown = (
+                variable
+                if re.fullmatch("[A-Z][A-Z0-9_]*", variable)
+                else "that --api-key-env names"
+            )
+            raise CceError(f"{self.name} needs a key: set the environment variable {shown}")
+        if not re.fullmatch("[!-~]+", self._secret):
+            raise CceError(f"the key in {variable} holds a space or a character that no key has")
+        return self._secret
+
+    @cached_property
+    def _send(self) -> Send:
+        try:
+            return self.connect()
+        except ImportError:
+            raise CceError(f"{self.name} needs its maker's SDK: pip install {self.extra}") from None
+
+    def _batches(self, texts: Sequence[Text]) -> Iterator[list[Text]]:
+        most_texts = self.service.batch_size or self.most_texts
+        batch: list[Text] = []
+        tokens = 0
+        for text in texts:
+            bound = len(text.text.encode()) + 2  # a token is a byte or more, and two may be added
+            if batch and (len(batch) == most_texts or tokens + bound > self.most_tokens):
+                yield batch
+                batch, tokens = [], 0
+            batch.append(text)
+            tokens += bound
+        if batch:
+            yield batch
+
+    def count_requests(self, texts: Sequence[Text]) -> int:
+        return sum(1 for _ in self._batches(texts))
+
+    def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
+        """After a failure or Ctrl-C nothing more is sent, but replies on their way are kept."""
+        send = self._send
+        waiting = deque(self._batches(texts))
+        running: dict[Future[Array], list[Text]] = {}
+        failure: BaseException | None = None
+        has_refused = False
+        self._stopping.clear()
+        pool = ThreadPoolExecutor(self.service.concurrency)
+        try:
+            while running or (waiting and not failure):
+                while waiting and not failure and len(running) < self.service.concurrency:
+                    batch = waiting.popleft()
+                    running[pool.submit(self._request, send, batch)] = batch
+                try:
+                    future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+                    batch = running.pop(future)
+                    yield Batch(batch, [future.result()])
+                except _TooLarge as refusal:
+                    if len(batch) == 1:
+                        yield Refusal(batch[0], f"is refused by {self.name}: {refusal}")
+                        if stop_at_refusal:
+                            waiting.clear()
+                            has_refused = True
+                    elif not has_refused:
+                        waiting.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
+                except (CceError, KeyboardInterrupt) as error:
+                    if failure and isinstance(error, KeyboardInterrupt):
+                        raise
+                    failure = failure or error
+                    self._stopping.set()
+        finally:
+            self._stopping.set()
+            pool.shutdown(wait=False)
+        if failure:
+            raise failure
+
+    def _request(self, send: Send, batch: list[Text]) -> Array:
+        back_off = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.5)
+
+        def pause(state: tenacity.RetryCallState) -> float:
+            error = state.outcome.exception() if state.outcome else None
+            return max(back_off(state), getattr(error, "retry_after", 0))
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_Transient),
+            stop=tenacity.stop_after_attempt(self.service.retries + 1),
+            wait=pause,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(self._attempt, send, [text.text for text in batch])
+        except _Transient as error:
+            raise CceError(
+                f"{self.name} failed {self.service.retries + 1} times ({error}); "
+                "what came back is cached, so run the command again to go on"
+            ) from None
+
+    def _sleep(self, seconds: float) -> None:
+        if self._stopping.wait(seconds):
+            raise CceError("stopped")
+
+    def _attempt(self, send: Send, texts: list[str]) -> Array:
+        try:
+            reply = send(texts)
+        except Exception as error:  # each SDK, and the HTTP library under it, has its own
+            raise self._classify(error) from None
+        try:
+            return self._checked(reply, len(texts))
+        except ValueError as fault:
+            raise _Transient(f"a reply {fault}") from None
+
+    def _classify(self, error: Any) -> Exception:
+        status = getattr(error, "status_code", None) or getattr(error, "code", None)
+        told = " ".join(str(getattr(error, "body", None) or error).split())
+        if self._secret:
+            told = told.replace(self._secret, "[key]")
+        cause = first_line(Exception(told or type(error).__name__))
+        if not isinstance(status, int) or status < 400:
+            return _Transient(cause)
+        if status in (401, 403):  # services quote part of the key in these
+            hint = "; --api-key-env names the key for a --base-url" if self.is_elsewhere else ""
+            return CceError(f"{self.name} refused the credentials (HTTP {int(status)}){hint}")
+        cause = f"HTTP {int(status)}: {cause}"
+        if status == 413 or (
+            status in (400, 422, 500) and _ABOUT_SIZE.search(told) and "imension" not in told
+        ):
+            return _TooLarge(cause)
+        headers = getattr(getattr(error, "response", error), "headers", None) or {}
+        retry_after = _seconds(headers.get("retry-after"))
+        is_passing = status in (408, 409, 429) or status >= 500
+        if is_passing and "insufficient_quota" not in told and retry_after <= _LONGEST_WAIT_SECONDS:
+            return _Transient(cause, retry_after)
+        return CceError(f"{self.name} refused the request ({cause})")
+
+    def _checked(self, reply: Reply, count: int) -> Array:
+        if len(reply) != count:
+            raise ValueError(f"had {len(reply)} vectors for {count} texts")
+        by_index = dict(reply)
+        if set(by_index) == {None}:
+            by_index = {index: vector for index, (_, vector) in enumerate(reply)}
+        if set(by_index) != set(range(count)):
+            raise ValueError("did not number its vectors once each")
+        vectors = [parse_vector(by_index[index]) for index in range(count)]
+        size = self._size or len(vectors[0])
+        for vector in vectors:
+            if len(vector) != size:
+                raise ValueError(f"had a vector of {len(vector)} numbers, not {size}")
+            if fault := vector_fault(vector):
+                raise ValueError(fault)
+        self._size = size
+        return np.stack(vectors)
+
+
+def _seconds(retry_after: str | None) -> float:
+    """Retry-After is a number of seconds or a date."""
+    if not retry_after:
+        return 0
+    try:
+        if retry_after[0].isdigit():
+            return float(retry_after)
+        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
+    except (ValueError, TypeError):
+        return 0

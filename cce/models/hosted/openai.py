@@ -1,0 +1,47 @@
+"""OpenAI, and any server that speaks its embeddings protocol."""
+
+import os
+
+import orjson
+
+from cce.messages import CceError
+from cce.models.hosted.base import TIMEOUT_SECONDS, HostedEmbedder, Reply, Send
+
+
+class OpenAIEmbedder(HostedEmbedder):
+    extra = "openai"
+    key_variable = "OPENAI_API_KEY"
+    default_endpoint = "https://api.openai.com/v1"
+    most_texts = 2048
+    most_tokens = 300_000
+
+    def connect(self) -> Send:
+        import openai
+
+        if self.service.base_url is None and os.environ.get("OPENAI_BASE_URL"):
+            raise CceError(
+                "OPENAI_BASE_URL is set, and cce does not read it; use --base-url, or unset it"
+            )
+        key = self.key() or "none"
+        # The SDK takes headers, an organisation and more keys from these. They are OpenAI's alone.
+        private = [name for name in os.environ if name.startswith("OPENAI_") and self.is_elsewhere]
+        hidden = {name: os.environ.pop(name) for name in private}
+        try:
+            client = openai.OpenAI(
+                api_key=key, base_url=self.endpoint, max_retries=0, timeout=TIMEOUT_SECONDS
+            )
+        finally:
+            os.environ.update(hidden)
+        create = client.embeddings.with_raw_response.create
+
+        def send(texts: list[str]) -> Reply:
+            response = create(
+                model=self.model,
+                input=texts,
+                encoding_format="base64",
+                dimensions=self.service.dimensions or openai.omit,
+            )
+            entries = orjson.loads(response.content)["data"]
+            return [(entry.get("index"), entry["embedding"]) for entry in entries]
+
+        return send

@@ -1,0 +1,128 @@
+"""Reading a model's configuration and tokenizer into its profile. This runs once a model."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import orjson
+import safetensors.numpy
+import transformers
+from tokenizers import Tokenizer, normalizers
+from transformers.models.auto import modeling_auto
+
+from cce.messages import CceError
+from cce.models import sentence_modules
+from cce.models.loading import load
+from cce.models.locate import Location, settings_folder
+from cce.models.profile import PROFILE_FILE, STEPS_FILE, TOKENIZER_FILE, Kind, Modules, Profile
+
+_PROBES = ["The blue hat", "naïve café-table, isn't it?", "a"]
+_WORD_MARKS = "\u0120\u2581"  # byte-level BPE's and SentencePiece's
+_TASK_HEADS = ("Classification", "QuestionAnswering", "MultipleChoice")
+# These count positions from the padding token's id, so two of them are never used.
+_OFFSET_POSITIONS = ("roberta", "camembert", "mpnet", "longformer", "xmod", "data2vec-text", "luke")
+
+
+def write_profile(location: Location, trust: bool, folder: Path) -> None:
+    described = sentence_modules.read(settings_folder(location))
+    arguments = (location, described.subfolder, trust)
+    config = load(transformers.AutoConfig, *arguments)
+    tokenizer = load(transformers.AutoTokenizer, *arguments)
+    kind = _kind(config, location)
+    backend = _backend(tokenizer, location)
+    opening, closing = _frame(tokenizer, backend, location)
+    if described.lowercase:
+        parts = filter(None, [normalizers.Lowercase(), backend.normalizer])
+        backend.normalizer = normalizers.Sequence(list(parts))
+    modules, weights = described.modules, described.weights
+    if kind == "clip":
+        # The text tower's state at the end token, projected.
+        projection = load(transformers.AutoModel, *arguments).text_projection.weight
+        weights["clip.linear.weight"] = projection.detach().float().numpy()
+        step = {"type": "Dense", "name": "clip", "activation": "Identity", "residual": False}
+        modules = modules or Modules([])
+        modules = replace(modules, poolings=["lasttoken"], steps=[step, *modules.steps])
+    elif modules and not modules.poolings and not modules.unsupported:
+        modules = replace(modules, unsupported="no Pooling module")
+    elif modules and any(tokenizer("a").get("token_type_ids", ())):
+        modules = replace(modules, unsupported="token types")
+    text_config = config.get_text_config()
+    second_word = backend.encode("a a", add_special_tokens=False).tokens[1:]
+    profile = Profile(
+        name=location.name,
+        kind=kind,
+        layers=text_config.num_hidden_layers,
+        window=_window(text_config, tokenizer),
+        opening=opening,
+        closing=closing,
+        start_token=tokenizer.bos_token_id,
+        mask_token=tokenizer.mask_token_id,
+        unknown_token=tokenizer.unk_token_id,
+        special_texts=tokenizer.all_special_tokens,
+        word_mark=next((t[0] for t in second_word if t[0] in _WORD_MARKS), None),
+        subfolder=described.subfolder,
+        no_head=_no_head(config, kind, modules, tokenizer),
+        modules=modules,
+    )
+    (folder / TOKENIZER_FILE).write_bytes(backend.to_str().encode())
+    (folder / STEPS_FILE).write_bytes(safetensors.numpy.save(weights))
+    (folder / PROFILE_FILE).write_bytes(orjson.dumps(profile))
+
+
+def _kind(config: Any, location: Location) -> Kind:
+    model_type, architecture = config.model_type, " ".join(config.architectures or ())
+    if model_type in ("xlnet", "clip"):
+        return "xlnet" if model_type == "xlnet" else "clip"
+    if config.is_encoder_decoder:
+        return "encoder"
+    is_decoder = getattr(config, "is_decoder", False)
+    if "MaskedLM" in architecture or model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+        return "causal" if is_decoder else "masked"
+    if "CausalLM" in architecture or model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        return "causal"
+    if hasattr(config, "vision_config") or model_type == "clip_text_model":
+        raise CceError(
+            f"{location.name} is a {model_type} model; of these, cce reads whole CLIP only"
+        )
+    return "encoder"
+
+
+def _no_head(config: Any, kind: Kind, modules: Modules | None, tokenizer: Any) -> str | None:
+    if kind in ("encoder", "clip") or (kind == "masked" and tokenizer.mask_token_id is None):
+        return "it is neither a causal nor a masked language model"
+    # A head tied to the embeddings loads without complaint, though training has left it behind.
+    if modules:
+        return "it is a sentence embedding model"
+    tasks = [name for name in config.architectures or () if name.endswith(_TASK_HEADS)]
+    return f"it was trained as {tasks[0]}" if tasks else None
+
+
+def _backend(tokenizer: Any, location: Location) -> Tokenizer:
+    if not getattr(tokenizer, "is_fast", False):
+        raise CceError(f"{location.name} has no tokenizer that gives character offsets")
+    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    backend.no_truncation()
+    backend.no_padding()
+    if backend.get_vocab_size() <= len(tokenizer.all_special_ids):
+        raise CceError(f"{location.name} lacks its tokenizer's files")
+    return backend
+
+
+def _frame(tokenizer: Any, backend: Tokenizer, location: Location) -> tuple[list[int], list[int]]:
+    """The special tokens around a text, checked to give what the whole tokenizer gives."""
+    encoding = backend.encode(_PROBES[0])
+    own = [index for index, sequence in enumerate(encoding.sequence_ids) if sequence is not None]
+    opening, closing = encoding.ids[: min(own, default=0)], encoding.ids[max(own, default=0) + 1 :]
+    for text in _PROBES:
+        ids = backend.encode(text, add_special_tokens=False).ids
+        if [*opening, *ids, *closing] != tokenizer(text)["input_ids"]:
+            raise CceError(f"{location.name} has a tokenizer with steps that cce cannot follow")
+    return opening, closing
+
+
+def _window(config: Any, tokenizer: Any) -> int | None:
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    if any(name in config.model_type for name in _OFFSET_POSITIONS):
+        positions -= 2
+    stated = [positions, tokenizer.model_max_length]
+    return min((int(limit) for limit in stated if 0 < limit < 10**9), default=None)

@@ -1,0 +1,58 @@
+"""Every call to transformers' `from_pretrained`."""
+
+import sys
+import warnings
+from typing import Any
+
+import torch
+import transformers
+
+from cce.messages import CceError, first_line, listing
+from cce.models.locate import Location
+from cce.models.options import Runtime
+from cce.models.profile import Profile
+
+
+def load(kind: Any, location: Location, subfolder: str, trust: bool, **options: Any) -> Any:
+    transformers.logging.set_verbosity(transformers.logging.CRITICAL)
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()
+    source = str(location.folder) if location.folder else location.name
+    revision = "main" if location.folder else location.version
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return kind.from_pretrained(
+                source, revision=revision, subfolder=subfolder, trust_remote_code=trust, **options
+            )
+    except Exception as error:  # each of the loaders has errors of its own
+        if "trust_remote_code" in str(error):
+            raise CceError(
+                f"{location.name} comes with code of its own; if you trust it, "
+                "add --trust-remote-code"
+            ) from None
+        raise CceError(f"cannot load {location.name}: {first_line(error)}") from None
+
+
+def load_model(location: Location, profile: Profile, runtime: Runtime, with_head: bool) -> Any:
+    """The part of a model that reads text, with every weight from its files."""
+    arguments = (location, profile.subfolder, runtime.trust_remote_code)
+    config = load(transformers.AutoConfig, *arguments)
+    kind: Any = transformers.AutoModel
+    if with_head:
+        masked = profile.kind == "masked"
+        kind = transformers.AutoModelForMaskedLM if masked else transformers.AutoModelForCausalLM
+    elif config.model_type in ("t5", "mt5", "umt5", "t5gemma"):
+        kind = transformers.AutoModelForTextEncoding
+    dtype = getattr(torch, runtime.dtype)
+    model, report = load(kind, *arguments, dtype=dtype, output_loading_info=True)
+    missing = sorted(key for key in report["missing_keys"] if "pooler." not in key)
+    if missing:
+        what = "has no trained language-model head" if with_head else "lacks some of its weights"
+        raise CceError(f"{location.name} {what}: its files do not hold {listing(missing, 2)}")
+    if profile.kind == "clip":
+        model = model.text_model
+    elif config.is_encoder_decoder and hasattr(model, "decoder"):
+        model = model.get_encoder()
+    if hasattr(model.config, "use_cache"):
+        model.config.use_cache = False
+    return model.eval().requires_grad_(False)

@@ -1,0 +1,120 @@
+"""Vectors from a Hugging Face model that runs on this machine."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from cce.messages import CceError, listing, note
+from cce.models.batching import Ids
+from cce.models.embedder import Batch, Embedder, Refusal, Text
+from cce.models.network import Network
+from cce.models.options import Embedding
+from cce.models.pooling import Array, apply_step, pool
+from cce.models.profile import STEPS_FILE, Modules
+
+_MODES = {"cls": "cls", "mean": "mean", "last": "lasttoken", "span": "mean"}
+
+
+class LocalEmbedder(Embedder):
+    reads_spans = True
+
+    def __init__(self, name: str, options: Embedding) -> None:
+        super().__init__(name, options)
+        self._network = network = Network(name, options.runtime)
+        profile = network.profile
+        pooling = options.pooling or ("span" if options.template or options.context else None)
+        if pooling is None and profile.modules:
+            self._pooling, self._modules = "modules", profile.modules
+            if self._modules.unsupported:
+                raise CceError(
+                    f"{name} uses {self._modules.unsupported}, which cce cannot run; "
+                    "choose a --pooling, or bring its vectors as static:FILE"
+                )
+        else:
+            self._pooling = pooling or ("last" if profile.kind in ("causal", "xlnet") else "cls")
+            self._modules = Modules([_MODES[self._pooling]])
+        is_bare_decoder = profile.kind == "causal" and self._pooling != "modules"
+        self._frame = profile.frame if is_bare_decoder else (profile.opening, profile.closing)
+        if self._pooling == "cls" and profile.kind in ("causal", "clip"):
+            raise CceError(f"{name} reads left to right, so --pooling cls would not see the text")
+        self._window = min(filter(None, [profile.window, self._modules.window]), default=None)
+        self.prefix = self._modules.prompt if options.prefix is None else options.prefix
+        wording = self.prefix + (options.template or "")
+        network.special_tokens_are_text = not any(s in wording for s in profile.special_texts)
+        if options.layers is not None:
+            if outside := [
+                n for n in options.layers if not -1 - profile.layers <= n <= profile.layers
+            ]:
+                raise CceError(f"{name} has no layer {outside[0]}; it has 0 to {profile.layers}")
+            every = range(profile.layers + 1)
+            self.layers = sorted({every[n] for n in options.layers} or every)
+        self.settings = network.settings | {"pooling": self._pooling}
+        self._warned = False
+
+    def _depth(self, layer: int | None) -> int:
+        return self._network.profile.layers if layer is None else layer
+
+    def cache_key(self, layer: int | None) -> dict[str, object]:
+        return {
+            "version": self._network.location.version,
+            "pooling": self._pooling,
+            "layer": self._depth(layer),
+            "dtype": self._network.runtime.dtype,
+            "special_tokens_are_text": self._network.special_tokens_are_text,
+        }
+
+    @cached_property
+    def _weights(self) -> dict[str, Array]:
+        if not any(step["type"] in ("Dense", "LayerNorm") for step in self._modules.steps):
+            return {}
+        from safetensors.numpy import load_file
+
+        return load_file(self._network.folder / STEPS_FILE)
+
+    def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
+        opening, closing = self._frame
+        split = self._network.split
+        # sentence-transformers counts a prompt's tokens from the prompt alone.
+        skips_prompt = self.prefix and not self._modules.include_prompt
+        first = len(opening) + len(split([self.prefix])[0].ids) if skips_prompt else 0
+        accepted: list[Text] = []
+        sequences: list[Ids] = []
+        ranges = []
+        unknown = []
+        for text, tokens in zip(texts, split([text.text for text in texts]), strict=True):
+            ids = (*opening, *tokens.ids, *closing)
+            pooled = range(first, len(ids))
+            if self._pooling == "span":
+                own = tokens.covering(text.start, text.end)
+                pooled = range(len(opening) + own.start, len(opening) + own.stop)
+            if self._window and len(ids) > self._window:
+                yield Refusal(
+                    text, f"has {len(ids):,} tokens, and {self.name} reads {self._window:,}"
+                )
+            elif not tokens.ids or not pooled:
+                yield Refusal(text, f"has no characters that {self.name} reads")
+            else:
+                accepted.append(text)
+                sequences.append(ids)
+                ranges.append((pooled.start, pooled.stop))
+                if self._network.profile.unknown_token in tokens.ids:
+                    unknown.append(text.text)
+        if stop_at_refusal and len(accepted) < len(texts):
+            return
+        if unknown and not self._warned:
+            self._warned = True
+            note(f"{self.name} reads part of these as its unknown token: {listing(unknown, 5)}")
+        spans = np.array(ranges)
+
+        def reduce(batch: list[int], states: list[Array]) -> Batch:
+            vectors = [self._vectors(layer, spans[batch]) for layer in states]
+            return Batch([accepted[index] for index in batch], vectors)
+
+        yield from self._network.states(sequences, list(map(self._depth, self.layers)), reduce)
+
+    def _vectors(self, states: Array, ranges: np.ndarray) -> Array:
+        vectors = np.hstack([pool(mode, states, ranges) for mode in self._modules.poolings])
+        for step in self._modules.steps:
+            vectors = apply_step(step, self._weights, vectors)
+        return vectors

@@ -1,0 +1,85 @@
+"""From a model's name to the exact files that it stands for."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from cce.messages import CceError, first_line, quote
+from cce.streams.signature import digest
+
+_COMMIT = re.compile("[0-9a-f]{40}")
+_SETTINGS = [
+    "config*.json",
+    "modules.json",
+    "sentence_*.json",
+    "[0-9]_*/*.json",
+    "[0-9]_Dense/*",
+    "[0-9]_LayerNorm/*",
+]
+_MODEL_FILES = (".json", ".txt", ".safetensors", ".bin", ".model", ".py")
+
+
+@dataclass(frozen=True)
+class Location:
+    name: str
+    version: str  # a commit, or a digest of a folder's file sizes and times
+    folder: Path | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.folder.name if self.folder else self.name}@{self.version[:12]}"
+
+
+def fingerprint(*files: Path) -> str:
+    return digest((str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files)
+
+
+def locate(name: str, revision: str | None = None) -> Location:
+    """A model that is already downloaded keeps its commit, and the network is not asked."""
+    folder = Path(name).expanduser()
+    is_path = name.startswith((".", "/", "~")) or name.count("/") > 1
+    if any((folder / marker).is_file() for marker in ("config.json", "modules.json")):
+        if revision:
+            raise CceError(f"{name} is a folder, which has no --revision")
+        folder = folder.resolve()
+        files = [*folder.glob("*"), *folder.glob("[0-9]*_*/*")]
+        version = fingerprint(*sorted(file for file in files if file.suffix in _MODEL_FILES))
+        return Location(name, version, folder)
+    if is_path or folder.is_file():
+        hint = "; for a file of word vectors, write static:FILE" if folder.is_file() else ""
+        raise CceError(f"{quote(name, 200)} is not a folder with a model's config.json{hint}")
+    commit = revision if _COMMIT.fullmatch(revision or "") else _downloaded_commit(name, revision)
+    return Location(name, commit or _download_settings(name, revision).name)
+
+
+def settings_folder(location: Location) -> Path:
+    """A folder with the model's small files: its configuration and any modules."""
+    return location.folder or _download_settings(location.name, location.version)
+
+
+def _downloaded_commit(name: str, revision: str | None) -> str | None:
+    # The cache's layout is documented; the hub's own reader would cost a quick check 0.2 s.
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    reference = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"), "refs", revision or "main")
+    commit = reference.read_text().strip() if os.path.isfile(reference) else ""
+    return commit if _COMMIT.fullmatch(commit) else None
+
+
+def _download_settings(name: str, revision: str | None) -> Path:
+    import huggingface_hub as hub
+    from huggingface_hub.utils import disable_progress_bars, logging
+
+    logging.set_verbosity_error()
+    try:
+        with disable_progress_bars():
+            return Path(hub.snapshot_download(name, revision=revision, allow_patterns=_SETTINGS))
+    except (OSError, ValueError) as error:
+        at = f" at {quote(revision)}" if revision else ""
+        status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else first_line(error).partition(". ")[0]
+        raise CceError(
+            f"cannot get the model {quote(name)}{at} from Hugging Face ({cause}); "
+            "check its name, or give the path of a folder that holds it"
+        ) from None

@@ -1,0 +1,186 @@
+"""A Hugging Face model, ready to give hidden states or token probabilities."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import orjson
+
+from cce.messages import CceError, first_line, note
+from cce.models import batching
+from cce.models.batching import Ids, Reading
+from cce.models.engine import SCORES, Engine, Task, layer_name
+from cce.models.locate import locate
+from cce.models.options import Runtime
+from cce.models.pooling import Array
+from cce.models.prepared import folder_of, prepare
+from cce.models.profile import TOKENIZER_FILE, load_profile
+from cce.stats import Floats
+
+if TYPE_CHECKING:
+    from cce.models.tokens import TextSplitter
+    from cce.models.torch_engine import TorchEngine
+
+T = TypeVar("T")
+_SMALL_JOB_TOKENS = 1000
+
+
+class Network:
+    def __init__(self, name: str, runtime: Runtime = Runtime()) -> None:  # noqa: B008
+        self.name = name
+        self.runtime = runtime
+        self.location = locate(name, runtime.revision)
+        self.profile, self.folder = load_profile(self.location, runtime.trust_remote_code)
+        self.special_tokens_are_text = True
+        self._engines: dict[tuple[object, ...], Engine] = {}
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """The model's part of a signature."""
+        dtype = None if self.runtime.dtype == "float32" else self.runtime.dtype
+        return {"model": self.location.label, "dtype": dtype}
+
+    @cached_property
+    def split(self) -> "TextSplitter":
+        from cce.models.tokens import TextSplitter
+
+        return TextSplitter(self.folder / TOKENIZER_FILE, self.special_tokens_are_text)
+
+    def require_head(self) -> None:
+        if self.profile.no_head:
+            raise CceError(
+                f"{self.name} has no trained language-model head: {self.profile.no_head}"
+            )
+
+    def states(
+        self,
+        sequences: Sequence[Ids],
+        layers: Sequence[int],
+        reduce: Callable[[list[int], list[Array]], T],
+    ) -> Iterator[T]:
+        """For each batch, `reduce` of its indexes and its states at the layers, which ascend."""
+        if not sequences:
+            return
+        lengths = list(map(len, sequences))
+        engine = self._engine(Task(layers), lengths)
+
+        def run(batch: list[int]) -> T:
+            ids = np.array([sequences[index] for index in batch], np.int64)
+            return reduce(batch, engine.run({"ids": ids}))
+
+        yield from self._in_batches(run, lengths, engine)
+
+    def scores(
+        self,
+        readings: Sequence[Reading],
+        hide_last: bool,
+        advance: Callable[[float], None],
+        steps: float,
+    ) -> tuple[Floats, Floats]:
+        """For each token of the readings: its log probability, and that of any word's start.
+
+        The work counts as `steps` of progress.
+        """
+        results = np.empty((2, sum(len(reading.tokens) for reading in readings)))
+        if not readings:
+            return results[0], results[1]
+        mark = self.profile.word_mark if self.profile.kind == "causal" else None
+        task = Task(None, partial(self.split.word_starts, mark), hide_last)
+        engine = self._engine(task, [len(reading.ids) for reading in readings])
+        rows = batching.rows(readings, engine.pack_tokens)
+
+        def run(batch: list[int]) -> int:
+            chosen = [rows[index] for index in batch]
+            slots = [slot for row in chosen for slot in row.slots]
+            results[:, slots] = engine.run(batching.feed(chosen))
+            return len(batch)
+
+        for count in self._in_batches(run, [len(row.ids) for row in rows], engine):
+            advance(steps * count / len(rows))
+        if not np.isfinite(results).all():
+            raise CceError(f"{self.name} gave a score that is not finite, in {self.runtime.dtype}")
+        return results[0], results[1]
+
+    def _in_batches(
+        self, run: Callable[[list[int]], T], lengths: Iterable[int], engine: Engine
+    ) -> Iterator[T]:
+        batches = batching.by_length(lengths, self.runtime.batch_tokens or engine.batch_tokens)
+        if engine.workers == 1:
+            yield from map(run, batches)
+            return
+        pool = ThreadPoolExecutor(engine.workers)
+        try:
+            yield from pool.map(run, batches)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
+        """The export, if it was checked at these lengths. Otherwise torch."""
+        key = (task.name, tuple(task.layers or ()), task.hide_last)
+        exported = self._exported(task)
+        fits = exported is not None and max(lengths) <= exported[1]["longest"]
+        if (*key, fits) not in self._engines:
+            engine: Engine
+            if exported and fits:
+                from cce.models.onnx_engine import OnnxEngine
+
+                outputs = SCORES if task.layers is None else [layer_name(n) for n in task.layers]
+                is_small = sum(lengths) < _SMALL_JOB_TOKENS
+                engine = OnnxEngine(exported[0], outputs, exported[1]["pack_tokens"], is_small)
+            else:
+                engine = self._torch(task)
+            self._engines[*key, fits] = engine
+        return self._engines[*key, fits]
+
+    def _torch(self, task: Task) -> "TorchEngine":
+        from cce.models.torch_engine import TorchEngine
+
+        return TorchEngine(self.location, self.profile, self.runtime, task, self._device)
+
+    @cached_property
+    def _device(self) -> str:
+        if self.runtime.device != "auto":
+            return self.runtime.device
+        # Asking torch takes seconds, so it is asked only on a machine with a GPU's driver.
+        if (
+            shutil.which("nvidia-smi")
+            or os.path.exists("/dev/nvidiactl")
+            or os.path.exists("/dev/kfd")
+        ):
+            import torch
+
+            if torch.cuda.is_available():
+                return "cuda"
+        return "cpu"
+
+    @cached_property
+    def _may_export(self) -> bool:
+        runtime = self.runtime
+        is_plain = runtime.engine == "torch" or runtime.dtype != "float32"
+        return not is_plain and self._device == "cpu" and self.profile.kind != "xlnet"
+
+    def _exported(self, task: Task) -> tuple[Path, dict[str, int]] | None:
+        if not self._may_export:
+            return None
+        from cce.models.onnx_engine import VERDICT_FILE, VERSION
+
+        def build(folder: Path) -> None:
+            from cce.models.export import export
+
+            whole = task if task.layers is None else Task(range(self.profile.layers + 1))
+            export(self._torch(whole), self.name, folder)
+
+        try:
+            folder = prepare(folder_of(self.location) / f"{task.name}-{VERSION}", build)
+        except OSError as error:
+            note(
+                f"{self.name} runs on torch: the cache cannot hold its export ({first_line(error)})"
+            )
+            self._may_export = False
+            return None
+        return folder, orjson.loads((folder / VERDICT_FILE).read_bytes())

@@ -1,0 +1,53 @@
+"""Inputs on which a faster way to run a model must give what the plain forward pass gives."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from cce.models import batching
+from cce.models.batching import Feed, Reading
+from cce.models.pooling import Array
+
+Run = Callable[[Feed], list[Array]]
+
+
+class Probe:
+    """Random sequences, of which some share an opening, with the plain pass's results."""
+
+    def __init__(self, plain: Run, vocabulary: int, length: int, count: int, scores: bool) -> None:
+        random = np.random.default_rng([length, count])
+        ids = random.integers(min(1000, vocabulary // 2), vocabulary * 3 // 4, (count, length))
+        ids[1::2, : length // 2] = ids[0, : length // 2]
+        places = sorted({0, length // 2, length - 1})
+        self._readings = [
+            Reading(tuple(row), places, [row[-1 - place] for place in places])
+            for row in ids.tolist()
+        ]
+        self._scores = scores
+        self._expected = self._results(plain, pack_tokens=0)
+
+    def feed(self) -> Feed:
+        return batching.feed(batching.rows(self._readings, 0))
+
+    def _results(self, run: Run, pack_tokens: int) -> list[Array]:
+        rows = batching.rows(self._readings, pack_tokens)
+        batches = batching.by_length((len(row.ids) for row in rows), 10**9)
+        ordered = [[rows[index] for index in batch] for batch in batches]
+        outputs = zip(*(run(batching.feed(batch)) for batch in ordered), strict=True)
+        slots = [slot for batch in ordered for row in batch for slot in row.slots]
+        order = np.argsort(slots) if self._scores else slice(None)
+        return [np.concatenate(parts)[order] for parts in outputs]
+
+    def agrees(self, run: Run, pack_tokens: int = 0) -> bool:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                results = self._results(run, pack_tokens)
+        except Exception:  # a model that cannot take the shortcut may fail in any way
+            return False
+        for result, expected in zip(results, self._expected, strict=True):
+            scale = np.abs(expected).max(axis=-1, keepdims=True)
+            tolerance = 5e-4 if self._scores else 1e-4 * scale  # float32 rounding stays below these
+            if result.shape != expected.shape or not np.all(abs(result - expected) <= tolerance):
+                return False
+        return True

@@ -1,0 +1,77 @@
+"""What cce knows of a Hugging Face model without loading it."""
+
+import atexit
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import orjson
+
+from cce.messages import first_line, note
+from cce.models.locate import Location
+from cce.models.prepared import folder_of, prepare
+
+Kind = Literal["causal", "masked", "xlnet", "clip", "encoder"]
+PROFILE_FILE = "profile.json"
+TOKENIZER_FILE = "tokenizer.json"
+STEPS_FILE = "steps.safetensors"
+
+
+@dataclass(frozen=True)
+class Modules:
+    """How a model makes one vector of its tokens', as sentence-transformers or CLIP has it."""
+
+    poolings: list[str]
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    prompt: str = ""
+    include_prompt: bool = True
+    window: int | None = None
+    unsupported: str | None = None  # why cce cannot give the vectors that they would
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    kind: Kind
+    layers: int
+    window: int | None
+    opening: list[int]  # the special tokens that the tokenizer puts around a text
+    closing: list[int]
+    start_token: int | None
+    mask_token: int | None
+    unknown_token: int | None
+    special_texts: list[str]
+    word_mark: str | None  # the character that a token begins with when it starts a word
+    subfolder: str
+    no_head: str | None  # why it has no language-model head, where its settings show that
+    modules: Modules | None
+
+    @property
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The tokens before and after a text that is scored."""
+        if self.kind == "causal":
+            return [] if self.start_token is None else [self.start_token], []
+        return ([], []) if self.kind == "xlnet" else (self.opening, self.closing)
+
+
+def load_profile(location: Location, trust_remote_code: bool) -> tuple[Profile, Path]:
+    """The profile, and the folder that holds it, with the tokenizer and the modules' weights."""
+
+    def build(folder: Path) -> None:
+        from cce.models.inspection import write_profile
+
+        write_profile(location, trust_remote_code, folder)
+
+    try:
+        folder = prepare(folder_of(location) / "profile", build)
+    except OSError as error:
+        note(f"cannot write to the cache ({first_line(error)}), so each start is slow")
+        folder = Path(tempfile.mkdtemp())
+        atexit.register(partial(shutil.rmtree, folder, ignore_errors=True))
+        build(folder)
+    fields = orjson.loads((folder / PROFILE_FILE).read_bytes())
+    modules = fields.pop("modules")
+    return Profile(**fields, modules=modules and Modules(**modules)), folder

@@ -1,0 +1,130 @@
+"""The two computations that cce asks of a model. Torch runs them, or they are exported."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cce.models.engine import SCORES, layer_name
+
+
+def _whole(ids: Tensor) -> dict[str, Tensor]:
+    # With no mask, decoders look for packed sequences, by an operation that cannot be exported.
+    return {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+
+
+class _Reached(Exception):
+    """Carries the states out of a forward pass that need go no further."""
+
+
+class HiddenStates(nn.Module):
+    """Token ids to the states at some layers; 0 is the embedding layer."""
+
+    inputs = ("ids",)
+
+    def __init__(self, model: Any, layers: Sequence[int], depth: int) -> None:
+        super().__init__()
+        self.model, self.layers, self.depth = model, layers, depth
+        self.outputs = tuple(map(layer_name, layers))
+        self.shortcut = False  # stop at the last layer that is wanted
+
+    def can_try_shortcut(self) -> bool:
+        return max(self.layers) < self.depth and self._blocks() is not None
+
+    def _blocks(self) -> nn.ModuleList | None:
+        lists = (part for part in self.model.modules() if isinstance(part, nn.ModuleList))
+        return next((blocks for blocks in lists if len(blocks) == self.depth), None)
+
+    def forward(self, ids: Tensor) -> tuple[Tensor, ...]:
+        if self.shortcut:
+            states = self._until_last_wanted(ids)
+        else:
+            result = self.model(**_whole(ids), output_hidden_states=True)
+            # The last of `hidden_states` is from before the final norm in some models.
+            states = [*result.hidden_states[: self.depth], result.last_hidden_state]
+        return tuple(states[layer].float() for layer in self.layers)
+
+    def _until_last_wanted(self, ids: Tensor) -> list[Tensor]:
+        states: list[Tensor] = []
+
+        def collect(_: nn.Module, arguments: tuple[Tensor, ...], named: dict[str, Tensor]) -> None:
+            states.append(arguments[0] if arguments else named["hidden_states"])
+            if len(states) > max(self.layers):
+                raise _Reached
+
+        blocks = self._blocks() or ()
+        hooks = [block.register_forward_pre_hook(collect, with_kwargs=True) for block in blocks]
+        try:
+            self.model(**_whole(ids))
+        except _Reached:
+            pass
+        finally:
+            for hook in hooks:
+                hook.remove()
+        return states
+
+
+class TokenScores(nn.Module):
+    """The log probability of given tokens at given places, and of any word's start there."""
+
+    inputs = ("ids", "positions", "ends", "picks", "pick_of_score", "tokens")
+    outputs = SCORES
+    word_starts: Tensor
+
+    def __init__(self, model: Any, word_starts: Sequence[int], hide_last: bool) -> None:
+        super().__init__()
+        self.model = model
+        self.hide_last = hide_last  # XLNet's way to predict a token
+        self.shortcut = False  # run the vocabulary head at the picked places only
+        self.pack_tokens = 0  # rows up to this long may be prefix trees
+        self.marks_words = bool(word_starts)
+        marks = torch.zeros(model.get_output_embeddings().weight.shape[0], 1)
+        marks[list(word_starts)] = 1
+        self.register_buffer("word_starts", marks)
+
+    def forward(
+        self,
+        ids: Tensor,
+        positions: Tensor,
+        ends: Tensor,
+        picks: Tensor,
+        pick_of_score: Tensor,
+        tokens: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        log_p = self._logits(ids, positions, ends, picks).float().log_softmax(-1)
+        chosen = log_p.reshape(-1)[pick_of_score * log_p.shape[1] + tokens]
+        if not self.marks_words:
+            return chosen, torch.zeros_like(chosen)
+        return chosen, (log_p.exp() @ self.word_starts).log().reshape(-1)[pick_of_score]
+
+    def _logits(self, ids: Tensor, positions: Tensor, ends: Tensor, picks: Tensor) -> Tensor:
+        if self.hide_last:
+            count, length = ids.shape
+            last = torch.zeros(count, 1, length, dtype=self.model.dtype, device=ids.device)
+            last[..., -1] = 1
+            hidden = last.expand(count, length, length)
+            result = self.model(
+                input_ids=ids, perm_mask=hidden, target_mapping=last, use_mems=False
+            )
+            return torch.as_tensor(result.logits[:, 0])
+        inputs = _whole(ids)
+        if ids.shape[1] <= self.pack_tokens:
+            place = torch.arange(ids.shape[1], device=ids.device)
+            sees = (place[None, :] <= place[:, None]) & (place[:, None] < ends[:, None, :])
+            bias = (~sees[:, None]).to(self.model.dtype) * torch.finfo(self.model.dtype).min
+            inputs |= {"position_ids": positions, "attention_mask": bias}
+        if not self.shortcut:
+            return torch.as_tensor(self.model(**inputs).logits.flatten(0, 1)[picks])
+
+        def keep_picks(_: nn.Module, __: object, result: Any) -> None:
+            result.last_hidden_state = result.last_hidden_state.flatten(0, 1)[picks][None]
+
+        hook = self.model.base_model.register_forward_hook(keep_picks)
+        try:
+            return torch.as_tensor(self.model(**inputs).logits.flatten(0, 1))
+        finally:
+            hook.remove()
+
+
+Program = HiddenStates | TokenScores

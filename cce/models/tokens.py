@@ -1,0 +1,57 @@
+"""Tokens, and which of them belong to a stretch of the text: the one alignment in cce."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from tokenizers import Encoding, Tokenizer
+
+_VISIBLE = re.compile(r"\S")
+
+
+class Tokens:
+    """A text's own tokens, without special ones."""
+
+    def __init__(self, text: str, encoding: Encoding) -> None:
+        self.text = text
+        self.encoding = encoding
+        self.ids: list[int] = encoding.ids
+
+    @cached_property
+    def _extents(self) -> tuple[list[int], list[int]]:
+        """Each token's first visible character and its end. A lone space goes with what follows."""
+        starts, ends = [], []
+        for start, end in self.encoding.offsets:
+            visible = _VISIBLE.search(self.text, start)
+            starts.append(visible.start() if visible else len(self.text))
+            ends.append(max(end, starts[-1] + 1))
+        return starts, ends
+
+    def within(self, start: int, end: int) -> range:
+        """The tokens that begin in these characters, so that each token belongs to one word."""
+        starts, _ = self._extents
+        return range(bisect_left(starts, start), bisect_left(starts, end))
+
+    def covering(self, start: int, end: int) -> range:
+        """The tokens that hold any of these characters, as `"blue` holds part of `blue`."""
+        starts, ends = self._extents
+        return range(bisect_right(ends, start), bisect_left(starts, end))
+
+
+class TextSplitter:
+    def __init__(self, file: Path, special_tokens_are_text: bool = True) -> None:
+        self.tokenizer = Tokenizer.from_file(str(file))
+        self.tokenizer.encode_special_tokens = special_tokens_are_text
+
+    def __call__(self, texts: Sequence[str]) -> list[Tokens]:
+        encodings = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        return [Tokens(text, encoding) for text, encoding in zip(texts, encodings, strict=True)]
+
+    def word_starts(self, mark: str | None) -> list[int]:
+        """The ids of the tokens that start a word."""
+        if mark is None:
+            return []
+        vocabulary = self.tokenizer.get_vocab(with_added_tokens=False)
+        return sorted(index for token, index in vocabulary.items() if token.startswith(mark))

@@ -1,0 +1,88 @@
+"""Running a model with torch, taking each shortcut only if it gives the plain result."""
+
+import torch
+
+from cce.messages import CceError, first_line
+from cce.models.batching import PACK_TOKENS, Feed
+from cce.models.engine import Task
+from cce.models.loading import load_model
+from cce.models.locate import Location
+from cce.models.options import Runtime
+from cce.models.pooling import Array
+from cce.models.probes import Probe
+from cce.models.profile import Profile
+from cce.models.programs import HiddenStates, Program, TokenScores
+
+
+class TorchEngine:
+    workers = 1
+
+    def __init__(
+        self, location: Location, profile: Profile, runtime: Runtime, task: Task, device: str
+    ) -> None:
+        self._name = location.name
+        self._window = profile.window or 10**9
+        try:
+            self._device = torch.device(device)
+            torch.zeros(1).to(self._device)
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise CceError(f"cannot use --device {device}: {first_line(error)}") from None
+        model = load_model(location, profile, runtime, with_head=task.layers is None)
+        self.program: Program = (
+            TokenScores(model, task.word_starts(), task.hide_last)
+            if task.layers is None
+            else HiddenStates(model, task.layers, profile.layers)
+        )
+        self.program.to(self._device).eval()
+        self.vocabulary: int = model.config.get_text_config().vocab_size
+        self.pack_tokens = 0
+        self.batch_tokens = 2048
+        if self._device.type == "cuda":
+            # A token's activations take under 256 KiB; its scores, three rows of the vocabulary.
+            token_bytes = 2**18 + (12 * self.vocabulary if task.layers is None else 0)
+            free_bytes, _ = torch.cuda.mem_get_info(self._device)
+            self.batch_tokens = min(max(free_bytes // 4 // token_bytes, 512), 65_536)
+        if not task.hide_last:
+            self._try_shortcuts(profile.kind == "causal")
+
+    def probe(self, length: int, count: int) -> Probe:
+        """A probe, with what the model gives for it with no shortcut."""
+        program = self.program
+        scores = isinstance(program, TokenScores)
+        shortcut = program.shortcut
+        program.shortcut = False
+        self._set_packing(0)
+        try:
+            return Probe(self.run, self.vocabulary, min(length, self._window), count, scores)
+        finally:
+            program.shortcut = shortcut
+            self._set_packing(self.pack_tokens)
+
+    def _set_packing(self, pack_tokens: int) -> None:
+        if isinstance(self.program, TokenScores):
+            self.program.pack_tokens = pack_tokens
+
+    def _try_shortcuts(self, is_causal: bool) -> None:
+        program = self.program
+        if isinstance(program, HiddenStates) and not program.can_try_shortcut():
+            return
+        short = self.probe(7, 4)
+        program.shortcut = True
+        program.shortcut = short.agrees(self.run)
+        if isinstance(program, TokenScores) and is_causal:
+            # A sequence as long as a row shows a sliding window; a tree, ALiBi or recurrence.
+            width = min(PACK_TOKENS, self._window)
+            probes = [short, self.probe(width * 2 // 3, 2), self.probe(width, 1)]
+            self._set_packing(width)
+            self.pack_tokens = width * all(probe.agrees(self.run, width) for probe in probes)
+            self._set_packing(self.pack_tokens)
+
+    def run(self, feed: Feed) -> list[Array]:
+        inputs = [torch.from_numpy(feed[name]).to(self._device) for name in self.program.inputs]
+        try:
+            with torch.no_grad():
+                return [output.cpu().numpy() for output in self.program(*inputs)]
+        except torch.OutOfMemoryError:
+            raise CceError(f"{self._name} ran out of memory; lower --batch-tokens") from None
+        except (RuntimeError, ValueError, IndexError, TypeError, AttributeError) as error:
+            raise CceError(f"{self._name} cannot run on text: {first_line(error)}") from None

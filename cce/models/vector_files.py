@@ -1,0 +1,170 @@
+"""Reading the vectors of some texts from a file that may be far larger than memory."""
+
+import gzip
+import re
+import struct
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+
+from cce.messages import quote
+from cce.models.pooling import Array
+from cce.streams import limits
+
+Found = dict[str, Array]
+FromSubwords = Callable[[str], Array | None]
+_FASTTEXT = struct.pack("<i", 793712314)
+_HEADER = re.compile(rb"\s*([0-9]+) ([0-9]+)\s*")
+_NUMBERS = re.compile(rb"(?: +[-+0-9.eE]+)+\s*")
+
+
+def read(file: Path, keys: Path | None, wanted: Collection[str]) -> tuple[Found, FromSubwords]:
+    with _open(file) as stream:
+        head = stream.read(8)
+    if head.startswith(_FASTTEXT):
+        return _read_fasttext(file, wanted)
+    if head.startswith(b"\x80"):
+        raise ValueError("it is a pickle, which cce never loads; use save_word2vec_format")
+    if head.startswith(b"PAR1"):
+        pairs = _parquet_rows(file, wanted)
+    elif head.startswith(b"\x93NUMPY"):
+        pairs = _npy_rows(file, keys, wanted)
+    else:
+        return _read_word2vec(file, wanted), lambda _: None
+    found: Found = {}
+    for text, vector in pairs:
+        if not np.allclose(found.setdefault(text, vector), vector, atol=1e-4, equal_nan=True):
+            raise ValueError(f"it has two different vectors for {quote(text)}")
+    return found, lambda _: None
+
+
+def _open(file: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(file)) if file.suffix == ".gz" else file.open("rb", 2**20)
+
+
+def _parquet_rows(file: Path, wanted: Collection[str]) -> Iterator[tuple[str, Array]]:
+    import pyarrow.parquet
+
+    table = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
+    types = {column.name: str(column.type) for column in table.schema_arrow}
+    texts = [name for name, kind in types.items() if kind.endswith(("string", "string_view"))]
+    vectors = [name for name, kind in types.items() if "list<" in kind and "string" not in kind]
+    texts = ["text"] if "text" in texts else texts
+    vectors = ["vector"] if "vector" in vectors else vectors
+    if len(texts) != 1 or len(vectors) != 1:
+        raise ValueError("it needs one column of texts and one of lists, or `text` and `vector`")
+    for batch in table.iter_batches(1024, columns=texts + vectors):
+        for text, vector in zip(batch[texts[0]].to_pylist(), batch[vectors[0]], strict=True):
+            if text in wanted and vector.is_valid:
+                yield text, np.array(vector.values.to_numpy(zero_copy_only=False), np.float32)
+
+
+def _npy_rows(
+    file: Path, keys: Path | None, wanted: Collection[str]
+) -> Iterator[tuple[str, Array]]:
+    if keys is None:
+        raise ValueError("an .npy file needs --keys FILE, with the text of each row on a line")
+    matrix = np.load(file, mmap_mode="r", allow_pickle=False)
+    texts = keys.read_text("utf-8-sig").rstrip("\n").split("\n")
+    if matrix.ndim != 2 or len(matrix) != len(texts):
+        raise ValueError(f"its shape is {matrix.shape}, and {keys} has {len(texts):,} lines")
+    for row, text in enumerate(texts):
+        if text in wanted:
+            yield text, np.array(matrix[row], np.float32)
+
+
+def _read_word2vec(file: Path, wanted: Collection[str]) -> Found:
+    """word2vec, GloVe and .vec files. The wanted entries are copied out, and gensim reads those."""
+    from gensim.models import KeyedVectors
+
+    with _open(file) as stream, tempfile.TemporaryDirectory() as folder:
+        lines = iter(partial(stream.readline, limits.LINE_BYTES), b"")
+        first = next(lines, b"").removeprefix(b"\xef\xbb\xbf")
+        header = _HEADER.fullmatch(first)
+        size = int(header[2]) if header else len(first.split()) - 1
+        if not 0 < size <= limits.VECTOR_SIZE:
+            raise ValueError("it is in none of the formats that `cce embed --help` lists")
+        is_binary = False
+        if header:
+            start = stream.tell()
+            is_binary = not _NUMBERS.fullmatch(b" " + next(lines, b"").partition(b" ")[2])
+            stream.seek(start)
+        entries = (
+            _binary_entries(stream, size)
+            if is_binary
+            else _text_entries(lines if header else chain([first], lines), size)
+        )
+        words = {text.encode() for text in wanted}
+        kept: dict[bytes, bytes] = {}
+        count = 0
+        for count, (word, numbers) in enumerate(entries, 1):  # noqa: B007
+            if word in words:
+                kept.setdefault(word, numbers)
+        if header and count != int(header[1]):
+            raise ValueError(f"its header promises {int(header[1]):,} words, and it has {count:,}")
+        extract = Path(folder, "extract")
+        body = (b"%d %s\n" % entry for entry in enumerate(kept.values()))
+        extract.write_bytes(b"%d %d\n" % (len(kept), size) + b"".join(body))
+        vectors = KeyedVectors.load_word2vec_format(str(extract), binary=is_binary).vectors
+    return {word.decode(): vector for word, vector in zip(kept, vectors, strict=True)}
+
+
+def _text_entries(lines: Iterator[bytes], size: int) -> Iterator[tuple[bytes, bytes]]:
+    for line in filter(None, map(bytes.rstrip, lines)):
+        spaces = line.count(b" ")
+        if spaces < size:
+            raise ValueError(f"the line that starts {line[:20]!r} has fewer than {size} numbers")
+        *word, numbers = line.split(b" ", spaces - size + 1)  # a few GloVe words hold spaces
+        yield b" ".join(word), numbers
+
+
+def _binary_entries(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, bytes]]:
+    buffer = b""
+    while len(buffer) < limits.LINE_BYTES and (block := stream.read(2**20)):
+        buffer, start = buffer + block, 0
+        while 0 <= (space := buffer.find(b" ", start)) < len(buffer) - 4 * size:
+            yield buffer[start:space].lstrip(b"\n"), buffer[space + 1 : space + 1 + 4 * size]
+            start = space + 1 + 4 * size
+        buffer = buffer[start:]
+
+
+def _read_fasttext(file: Path, wanted: Collection[str]) -> tuple[Found, FromSubwords]:
+    """gensim's loader holds the whole matrix, 7 GB for the published models. This maps it."""
+    import mmap
+
+    from gensim.models.fasttext import ft_ngram_hashes
+
+    if file.suffix == ".gz":
+        raise ValueError("a fastText model must be unpacked first, with gunzip")
+    with file.open("rb") as stream:
+        data: Any = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    try:
+        buckets, shortest, longest = struct.unpack_from("<3i", data, 40)
+        entries, words, _, _, pruned = struct.unpack_from("<3i2q", data, 64)
+        rows, offset = {}, 92
+        for row in range(entries):
+            end = data.find(b"\0", offset)
+            if end < 0:
+                raise struct.error
+            if (word := data[offset:end].decode(errors="replace")) in wanted and row < words:
+                rows[word] = row
+            offset = end + 10  # past the word's end, its count and its type
+        is_quantized, count, size = struct.unpack_from("<?2q", data, offset + 8 * max(pruned, 0))
+    except struct.error:
+        raise ValueError("the fastText model is cut short") from None
+    if is_quantized or pruned > 0 or count != words + buckets:
+        raise ValueError("the fastText model is quantized or damaged")
+    matrix = np.frombuffer(data, "<f4", count * size, offset + 17).reshape(count, size)
+
+    def vector(text: str) -> Array | None:
+        hashes = ft_ngram_hashes(text, shortest, longest, buckets) if buckets else []
+        own = [rows[text]] if text in rows else []
+        parts = own + [words + bucket for bucket in hashes]
+        return np.asarray(matrix[parts].mean(axis=0)) if parts else None
+
+    return {word: cast(Array, vector(word)) for word in rows}, vector

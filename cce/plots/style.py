@@ -1,0 +1,139 @@
+"""What the figures share: colours, panels, titles, and saving the same bytes each time."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from cce.messages import CceError, note, printable
+from cce.streams import signature
+from cce.streams.groups import GroupKey
+from cce.streams.records import Fields
+
+K = TypeVar("K", bound=Hashable)
+# Okabe and Ito's colours, less the yellow, which is faint on white.
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#8c8c8c"
+MARKERS = "os^Dv"
+_MOST_PANELS = 150
+_SETTINGS: Any = {
+    "text.parse_math": False,
+    "svg.hashsalt": "cce",
+    "pdf.fonttype": 42,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "figure.labelsize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "savefig.dpi": 150,
+}
+_NO_DATE: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def look(index: int) -> dict[str, Any]:
+    """A colour and a marker, so that colour is never the only difference."""
+    return {"color": COLORS[index % len(COLORS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def split_by(rows: Iterable[Fields], key: Callable[[Fields], K]) -> dict[K, list[Fields]]:
+    parts = defaultdict(list)
+    for row in rows:
+        parts[key(row)].append(row)
+    return dict(parts)
+
+
+def column(rows: Iterable[Fields], name: str) -> list[Any]:
+    return [math.nan if row[name] is None else row[name] for row in rows]
+
+
+def label(text: object, width: int = 30, lines: int = 4) -> str:
+    return "\n".join(textwrap.wrap(printable(str(text)), width, max_lines=lines, placeholder="…"))
+
+
+def titles(groups: Iterable[GroupKey]) -> dict[GroupKey, str]:
+    """For each group, its model and as much more as tells it from the others."""
+    keys = list(dict.fromkeys(groups))
+    short = {key.model: str(key.model).rpartition("/")[2] for key in keys if key.model}
+    if len(set(short.values())) < len(short):
+        short = {model: str(model) for model in short}
+    datasets = {key.dataset for key in keys if key.model}
+    named = {}
+    for key in keys:
+        twins = [_settings(other) for other in keys if other[:3] == key[:3]]
+        own = sorted(_settings(key) - set.intersection(*twins))
+        parts = [
+            short.get(key.model),
+            key.dataset if len(datasets) > 1 or not key.model else None,
+            None if key.layer is None else f"layer {key.layer}",
+            *own,
+        ]
+        named[key] = ", ".join(str(part) for part in parts if part)
+    return named
+
+
+def _settings(key: GroupKey) -> set[str]:
+    stages = signature.stages(str(key.signature)).values()
+    return {f"{name}={value}" for settings in stages for name, value in settings.items()}
+
+
+def grid(
+    rows: int, columns: int, width: float, height: float, **sharing: Any
+) -> tuple[Figure, Any]:
+    if rows * columns > _MOST_PANELS:
+        raise CceError(
+            f"this figure would have {rows * columns} panels, and {_MOST_PANELS} is the most; "
+            "plot fewer models, layers or methods"
+        )
+    size = (max(width * columns, 4.5) + 0.6, height * rows + 1.0)
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def panels(
+    count: int, width: float, height: float, across: int = 4, **sharing: Any
+) -> tuple[Figure, list[Axes]]:
+    """Panels that wrap into even rows."""
+    rows = math.ceil(count / across)
+    figure, axes = grid(rows, math.ceil(count / rows), width, height, **sharing)
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, list(axes.flat[:count])
+
+
+def legend(figure: Figure, handles: dict[str, Any]) -> None:
+    names = [label(name, 60, 2) for name in handles]
+    entry_inches = 0.65 + 0.07 * max(
+        len(line) for name in names for line in [*name.splitlines(), ""]
+    )
+    across = max(1, min(len(names), int(figure.get_figwidth() / entry_inches)))
+    figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(names) / across) - 1))
+    figure.legend(list(handles.values()), names, loc="outside upper center", ncols=across)
+
+
+def render(draw: Callable[[], Figure], kind: str) -> bytes:
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        draw().savefig(buffer, format=kind, metadata=_NO_DATE[kind])
+    if any("missing from font" in str(warning.message) for warning in caught):
+        note(
+            "the font lacks some characters; name one that has them as font.family in matplotlibrc"
+        )
+    return buffer.getvalue()
+
+
+def keep_methods(present: Sequence[Any], wanted: Sequence[str]) -> list[Any]:
+    if absent := [method for method in wanted if method not in present]:
+        raise CceError(
+            f"--method: there is no {absent[0]!r} here, only {', '.join(map(str, present))}"
+        )
+    return list(wanted or present)

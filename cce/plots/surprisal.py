@@ -1,0 +1,161 @@
+"""Mean surprisal by condition (BlueHat's figure 1), or the course of each sentence word by word."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from cce.messages import CceError
+from cce.plots import style
+from cce.plots.conditions import means, series
+from cce.plots.options import Plotting
+from cce.sentences.accuracy import LABELS
+from cce.streams import signature
+from cce.streams.groups import GroupKey, hashable
+from cce.streams.options import Input
+from cce.streams.read import read_records
+from cce.streams.records import Fields, Record
+from cce.streams.shapes import Shape, stream_shape
+
+_REMEDY = "run `cce surprisal` first"
+SHAPE = stream_shape(
+    _REMEDY, "surprisal", names=("condition", *LABELS, "adjusted", "line", "position", "word")
+)
+_MOST_SENTENCE_PANELS = 12
+_MOST_WORD_LABELS = 30
+_AXES = {"surprisal": "surprisal (bits)", "adjusted": "target \u2212 reference (bits)"}
+
+
+def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+    scored = []
+    for record in records:
+        if "surprisal" not in record:
+            raise record.error(f"there is no surprisal; {_REMEDY}")
+        unit = signature.stages(str(record.get("signature"))).get("surprisal", {}).get("unit")
+        if unit in ("word", "token"):
+            remedy = "this figure needs the words of sentences, from `cce surprisal --unit word`"
+            yield GroupKey.of(record).fields() | {
+                "line": hashable(record.require("line", remedy)),
+                "position": record.require("position", remedy),
+                "word": record.get("token") if unit == "token" else record.get("word"),
+                "surprisal": record.number("surprisal"),
+            }
+        else:
+            scored.append(record)
+    if options.ratings:
+        name = options.ratings_field
+        remedy = (
+            "--ratings needs a table with condition, combinatory, and the column that "
+            "--ratings-field names"
+        )
+        ratings = read_records(
+            Input((options.ratings,)), Shape(((name, "combinatory"),), remedy, ("condition",))
+        )
+        yield from means(
+            (
+                (r.plus(model=None, dataset="humans"), {"field": name}, r.number(name))
+                for r in ratings
+            ),
+            "mean",
+        )
+    with_reference = {
+        GroupKey.of(record) for record in scored if record.get("adjusted") is not None
+    }
+    fields = [
+        options.field or ("adjusted" if GroupKey.of(r) in with_reference else "surprisal")
+        for r in scored
+    ]
+    yield from means(
+        ((r, {"field": f}, r.number(f)) for r, f in zip(scored, fields, strict=True)), "mean"
+    )
+
+
+def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+    words = [row for row in rows if "position" in row]
+    if words and len(words) < len(rows):
+        raise CceError("words and whole stimuli cannot share a figure; plot one --unit at a time")
+    return _draw_words(words) if words else _draw_means(rows)
+
+
+def _draw_means(rows: Sequence[Fields]) -> Figure:
+    groups = style.split_by(rows, GroupKey.of)
+    titles = style.titles(groups)
+    conditions = list(dict.fromkeys(row["condition"] for row in rows))
+    members = list(dict.fromkeys(map(series, rows)))
+    width = max(3, 0.45 * len(conditions))
+    figure, panels = style.panels(len(groups), width, 2.7, across=max(1, int(12 / width)))
+    handles: dict[str, Any] = {}
+    for axes, (group, own) in zip(panels, groups.items(), strict=True):
+        for row in own:
+            name, color, line = member = series(row)
+            x = conditions.index(row["condition"]) + 0.8 * (
+                (members.index(member) + 0.5) / len(members) - 0.5
+            )
+            handles[name] = axes.bar(
+                x,
+                row["mean"],
+                0.8 / len(members),
+                color=color,
+                hatch="///" * (line != "-"),
+                edgecolor="white",
+            )
+            if row["mean_ci"]:
+                [handles["95% interval"]] = axes.plot(
+                    [x, x], row["mean_ci"], color="black", linewidth=1
+                )
+        names = [style.label("" if c is None else c, 24, 1) for c in conditions]
+        axes.set_xticks(range(len(names)), names, rotation=30, ha="right", rotation_mode="anchor")
+        axes.axhline(0, color=style.GREY, linewidth=0.8)
+        field = own[0]["field"]
+        axes.set(title=style.label(titles[group]), ylabel=style.label(_AXES.get(field, field)))
+    style.legend(
+        figure, dict(sorted(handles.items(), key=lambda entry: entry[0] == "95% interval"))
+    )
+    return figure
+
+
+def _draw_words(rows: Sequence[Fields]) -> Figure:
+    ordered = sorted(rows, key=lambda row: row["position"])
+    titles = style.titles(map(GroupKey.of, rows))
+    sentences = style.split_by(ordered, lambda row: (row.get("dataset"), row["line"]))
+    handles: dict[str, Any] = {}
+    if len(sentences) <= _MOST_SENTENCE_PANELS:
+        figure, panels = style.panels(len(sentences), 6, 2, across=2, sharey=True)
+        for axes, ((_, line), own) in zip(panels, sentences.items(), strict=True):
+            lines = style.split_by(own, GroupKey.of)
+            for group, points in lines.items():
+                [handles[titles[group]]] = axes.plot(
+                    style.column(points, "surprisal"),
+                    linewidth=1,
+                    markersize=4 if len(points) <= _MOST_WORD_LABELS else 0,
+                    **style.look(list(titles).index(group)),
+                )
+            spellings = {tuple(style.column(points, "word")) for points in lines.values()}
+            if len(spellings) == 1 and len(points) <= _MOST_WORD_LABELS:
+                names = [style.label(word, 16, 1) for word in spellings.pop()]
+                axes.set_xticks(
+                    range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor"
+                )
+            axes.set_title(style.label(f"line {line}"), loc="left")
+        style.legend(figure, handles)
+    else:
+        figure, panels = style.panels(len(titles), 4, 2.7, sharey=True)
+        for axes, (group, own) in zip(
+            panels, style.split_by(ordered, GroupKey.of).items(), strict=True
+        ):
+            courses = style.split_by(own, lambda row: row["line"]).values()
+            paths = [list(enumerate(style.column(points, "surprisal"))) for points in courses]
+            axes.add_collection(
+                LineCollection(
+                    paths,
+                    color=style.COLORS[0],
+                    linewidth=0.5,
+                    alpha=max(0.04, min(1, 10 / len(paths))),
+                )
+            )
+            axes.autoscale()
+            axes.set_title(style.label(f"{titles[group]}: {len(paths):,} sentences", 45))
+    figure.supxlabel("position in the sentence")
+    figure.supylabel(_AXES["surprisal"])
+    return figure

@@ -1,0 +1,146 @@
+"""Compounds and their parts in two dimensions (the compound study's figure 6)."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups
+from cce.datasets.items import ROLES
+from cce.messages import CceError, listing
+from cce.plots import style
+from cce.plots.options import Plotting
+from cce.streams.groups import GroupKey, Matrix
+from cce.streams.records import Fields, Record, Skipper
+
+SHAPE = VECTORS
+_LEAST_POINTS = 5
+_MOST_COLORED = 25
+_MOST_LINKED = len(style.COLORS)
+
+
+def project(vectors: Matrix, seed: int) -> Any:
+    """UMAP of the vectors' directions, since every other number here is a cosine."""
+    with warnings.catch_warnings(action="ignore"):
+        from umap import UMAP
+
+        unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        reducer = UMAP(n_neighbors=min(15, len(unit) - 1), init="pca", random_state=seed, n_jobs=1)
+        return reducer.fit_transform(unit)
+
+
+def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+    if len(options.methods) > 1:
+        raise CceError("umap shows one --method at a time")
+    for group in item_groups(records, Skipper()):
+        path = ("predicted", options.methods[0]) if options.methods else COMPOUND
+        rows = canonical_rows(group)
+        rows = rows[group.has(path, rows)]
+        if not len(rows):
+            raise CceError(
+                f"{group.key} has no {path[1]}; run `cce compose --method {path[1]}` first"
+            )
+        points = [
+            {"kind": "compound", **dict(zip(ROLES, group.labels[row], strict=True))} for row in rows
+        ]
+        vectors = [group.matrix(path, rows)]
+        # A word that is both a c1 and a c2 is one point.
+        words = {group.labels[row][side]: (ROLES[side], row) for side in (1, 2) for row in rows}
+        points += [{"kind": "part", "word": word} for word in words]
+        vectors += [group.matrix(("vectors", role), [row]) for role, row in words.values()]
+        if absent := set(options.highlight) - {text for point in points for text in point.values()}:
+            raise CceError(f"--highlight: {group.key} has no {listing(sorted(absent))}")
+        if len(points) < _LEAST_POINTS:
+            raise CceError(f"{group.key}: umap needs {_LEAST_POINTS} compounds and parts, or more")
+        places = project(np.concatenate(vectors), options.seed).tolist()
+        for point, (x, y) in zip(points, places, strict=True):
+            yield group.key.fields() | point | {"x": x, "y": y}
+
+
+def _scatter(axes: Any, rows: Sequence[Fields], size: float, **look: Any) -> Any:
+    return axes.scatter(
+        style.column(rows, "x"), style.column(rows, "y"), size, linewidths=0, **look
+    )
+
+
+def _legend(axes: Any, handles: dict[str, Any], across: int) -> None:
+    names = [style.label(name, 44 // across + 4, 1) for name in handles]
+    axes.legend(
+        list(handles.values()),
+        names,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.07),
+        ncols=across,
+        fontsize=7.5,
+        columnspacing=0.6,
+        handletextpad=0.1,
+    )
+
+
+def _by_constituent(
+    axes: Any, compounds: Sequence[Fields], side: str, highlight: Sequence[str]
+) -> str:
+    counts = Counter(row[side] for row in compounds)
+    words = [word for word in highlight if word in counts] or [
+        word for word, _ in counts.most_common(_MOST_COLORED)
+    ]
+    handles = {
+        word: _scatter(
+            axes, [row for row in compounds if row[side] == word], 14, **style.look(index)
+        )
+        for index, word in enumerate(sorted(words))
+    }
+    _legend(axes, handles, 4)
+    return f"by {side}" + (
+        f" ({len(words)} of {len(counts):,} in colour)" if len(words) < len(counts) else ""
+    )
+
+
+def _with_parts(
+    axes: Any, compounds: Sequence[Fields], parts: Sequence[Fields], highlight: Sequence[str]
+) -> str:
+    place = {row["word"]: row for row in parts}
+    chosen = [row for row in compounds if row["compound"] in highlight]
+    chosen = chosen or [
+        row for row in compounds if row["c1"] in highlight or row["c2"] in highlight
+    ]
+    if not any(row["compound"] in highlight for row in chosen):
+        chosen = list(chosen or compounds)
+        chosen = [
+            chosen[index]
+            for index in np.unique(np.linspace(0, len(chosen) - 1, _MOST_LINKED).astype(int))
+        ]
+    handles = {}
+    for index, row in enumerate(chosen):
+        color = style.look(index)["color"]
+        path = [place[row["c1"]], row, place[row["c2"]]]
+        axes.plot(style.column(path, "x"), style.column(path, "y"), color=color, linewidth=0.9)
+        for point, marker in zip(path, "^os", strict=True):
+            drawn = _scatter(axes, [point], 40, color=color, marker=marker, zorder=3)
+            if marker == "o":
+                handles[row["compound"]] = drawn
+    _legend(axes, handles, 3)
+    return "compound ●, c1 ▲ and c2 ■"
+
+
+def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+    groups = style.split_by(rows, GroupKey.of)
+    titles = style.titles(groups)
+    figure, grid = style.grid(len(groups), 3, 4.2, 4.8, sharex="row", sharey="row")
+    for panels, (group, points) in zip(grid, groups.items(), strict=True):
+        kinds = style.split_by(points, lambda row: row["kind"])
+        for axes in panels:
+            _scatter(axes, kinds["compound"], 5, color="#d0d0d0")
+            axes.set(xticks=[], yticks=[], xlabel="UMAP 1 (no unit)", ylabel="UMAP 2 (no unit)")
+        captions = [
+            _by_constituent(panels[0], kinds["compound"], "c1", options.highlight),
+            _by_constituent(panels[1], kinds["compound"], "c2", options.highlight),
+            _with_parts(panels[2], kinds["compound"], kinds["part"], options.highlight),
+        ]
+        subject = titles[group] + (f", {options.methods[0]} predictions" if options.methods else "")
+        for axes, caption in zip(panels, captions, strict=True):
+            axes.set_title(f"{style.label(subject, 55)}\n{caption}")
+    return figure

@@ -1,0 +1,1 @@
+"""Whether a model carries a combined concept across a sentence."""

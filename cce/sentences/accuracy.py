@@ -1,0 +1,194 @@
+"""How often the right member of a minimal pair gets the better value."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from cce.messages import CceError, RowError, quote
+from cce.sentences.options import Pairing
+from cce.stats import wilson
+from cce.streams import signature
+from cce.streams.fields import GROUP_FIELDS
+from cce.streams.groups import GroupKey, hashable
+from cce.streams.records import Record, Skipper
+from cce.streams.shapes import Shape
+
+LABELS = ("combinatory", "good")
+_TRUTHS = {
+    "true": True,
+    "yes": True,
+    "1": True,
+    "1.0": True,
+    "false": False,
+    "no": False,
+    "0": False,
+    "0.0": False,
+}
+_TOTALS = ("overall", "mean")
+
+
+def pairs_shape(pairing: Pairing) -> Shape:
+    condition = pairing.by or "condition"
+    remedy = (
+        "pipe in `cce surprisal`, or name a table's columns with --pair-by, --label and --field"
+    )
+    shape = Shape((pairing.pair_by,), remedy, GROUP_FIELDS, labels=(*pairing.pair_by, condition))
+    return shape.reading(pairing.field, pairing.label, condition, *LABELS, "adjusted", "surprisal")
+
+
+@dataclass
+class _Pair:
+    where: str
+    values: dict[tuple[bool, str], list[float]] = field(default_factory=lambda: defaultdict(list))
+    members: set[bool] = field(default_factory=set)
+
+    def difference(self, name: str) -> float | None:
+        """The expected member's mean value, less the other's."""
+        if not all(self.values.get((member, name)) for member in (True, False)):
+            return None
+        first, second = (fmean(self.values[member, name]) for member in (True, False))
+        return 0.0 if math.isclose(first, second, rel_tol=1e-12) else first - second
+
+
+class _Outcome(NamedTuple):
+    condition: Any
+    difference: float
+    unadjusted: float | None
+
+
+def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> Iterator[Record]:
+    groups: dict[GroupKey, dict[tuple[Any, ...], _Pair]] = defaultdict(dict)
+    names = dict.fromkeys([pairing.field or "adjusted", "surprisal"])
+
+    def add(record: Record) -> None:
+        key = GroupKey.of(record)
+        scored = signature.stages(str(key.signature))
+        if "retention" in scored or scored.get("surprisal", {}).get("unit") in ("word", "token"):
+            raise CceError(
+                f"{record.where}: this is a record of one word; accuracy needs one value a "
+                "sentence, from `cce surprisal --unit target` or `--unit sentence`"
+            )
+        member = member_of(record, pairing.label)
+        condition = hashable(record.require(pairing.by) if pairing.by else record.get("condition"))
+        if condition in _TOTALS:
+            raise record.error(f"a condition cannot be named {quote(condition)}, as a total is")
+        values = {name: _value(record, name, pairing.log) for name in names}
+        pair_id = (
+            hashable(record.require(name, "--pair-by names the pair's column"))
+            for name in pairing.pair_by
+        )
+        pair = groups[key].setdefault((condition, *pair_id), _Pair(record.where))
+        pair.members.add(member)
+        for name, value in values.items():
+            if value is not None:
+                earlier = pair.values[member, name]
+                # Raters differ, but a model gives one sentence one value.
+                if (
+                    earlier
+                    and name in ("adjusted", "surprisal")
+                    and "surprisal" in scored
+                    and abs(earlier[0] - value) > 1e-3
+                ):
+                    raise CceError(
+                        f"{record.where}: this is a third sentence of the pair at {pair.where}; "
+                        "name more columns in --pair-by"
+                    )
+                earlier.append(value)
+
+    for _ in skipper.map(add, records):
+        pass
+    for key, pairs in groups.items():
+        yield from _summarise(key, pairs, pairing, skipper)
+
+
+def member_of(record: Record, label: str | None) -> bool:
+    label = label or next((name for name in LABELS if record.get(name) is not None), LABELS[0])
+    value = record.require(label, "--label names the column that marks a pair's expected member")
+    if (truth := _TRUTHS.get(str(value).strip().lower())) is None:
+        raise record.error(f"{quote(label)} is {quote(value)}, where true or false is needed")
+    return truth
+
+
+def _value(record: Record, name: str, log: bool) -> float | None:
+    value = record.number(name)
+    if value is None or not log:
+        return value
+    if value <= 0:
+        raise record.error(f"{quote(name)} is {value}, which has no logarithm")
+    return math.log(value)
+
+
+def _summarise(
+    key: GroupKey, pairs: dict[tuple[Any, ...], _Pair], pairing: Pairing, skipper: Skipper
+) -> Iterator[Record]:
+    has_adjusted = any(name == "adjusted" for pair in pairs.values() for _, name in pair.values)
+    name = pairing.field or ("adjusted" if has_adjusted else "surprisal")
+
+    def outcome(entry: tuple[tuple[Any, ...], _Pair]) -> _Outcome:
+        (condition, *pair_id), pair = entry
+        within = "" if condition is None else f" of {quote(condition)}"
+        subject = f"{pair.where}: pair {', '.join(map(str, pair_id))}{within}"
+        if len(pair.members) < 2:
+            raise RowError(f"{subject} lacks its {str(True not in pair.members).lower()} member")
+        if (difference := pair.difference(name)) is None:
+            raise RowError(
+                f"{subject} lacks a value for {quote(name)}; --field names the column to compare"
+            )
+        return _Outcome(condition, difference, pair.difference("surprisal"))
+
+    outcomes = list(skipper.map(outcome, pairs.items()))
+    if not outcomes:
+        return
+    by_condition = defaultdict(list)
+    for each in outcomes:
+        by_condition[each.condition].append(each)
+    sign = -1 if pairing.expect == "lower" else 1
+    in_order = sorted(by_condition, key=lambda c: str(c) if not isinstance(c, int) else f"{c:20}")
+    rows = {condition: _tally(by_condition[condition], sign) for condition in in_order}
+    totals = {"overall": _tally(outcomes, sign), "mean": _mean_of(list(rows.values()))}
+    settings = {
+        "field": name,
+        "expect": pairing.expect,
+        "log": pairing.log or None,
+        "by": pairing.by,
+    }
+    extended = signature.extend(key.signature and str(key.signature), "accuracy", settings)
+    group = GroupKey(*key[:-1], None).fields()
+    shown = {"overall": totals["overall"]} if in_order == [None] else rows | totals
+    for condition, row in shown.items():
+        yield Record(group | {"condition": condition} | row | {"signature": extended})
+
+
+def _tally(outcomes: list[_Outcome], sign: int) -> dict[str, Any]:
+    share = fmean(sign * each.difference > 0 for each in outcomes)
+    plain = [each.unadjusted for each in outcomes if each.unadjusted is not None]
+    return {
+        "n": len(outcomes),
+        "accuracy": share,
+        "accuracy_ci": wilson(share, len(outcomes)),
+        "ties": sum(each.difference == 0 for each in outcomes),
+        "difference": fmean(each.difference for each in outcomes),
+        "unadjusted": fmean(sign * value > 0 for value in plain)
+        if len(plain) == len(outcomes)
+        else None,
+    }
+
+
+def _mean_of(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each condition counts alike, so the interval is for the sample size that has its variance."""
+
+    def mean(name: str) -> float | None:
+        return None if any(row[name] is None for row in rows) else fmean(row[name] for row in rows)
+
+    share = fmean(row["accuracy"] for row in rows)
+    return {
+        "n": sum(row["n"] for row in rows),
+        "accuracy": share,
+        "accuracy_ci": wilson(share, len(rows) ** 2 / sum(1 / row["n"] for row in rows)),
+        "ties": sum(row["ties"] for row in rows),
+        "difference": mean("difference"),
+        "unadjusted": mean("unadjusted"),
+    }

@@ -1,0 +1,33 @@
+"""How sentences are to be measured. This module imports nothing heavy."""
+
+from dataclasses import dataclass
+
+from cce.datasets.options import DEFAULT_ENDING
+
+UNITS = ("target", "word", "token", "sentence")
+
+
+@dataclass(frozen=True)
+class Scoring:
+    unit: str | None = None
+    scoring: str = "auto"
+    boundary_correction: bool = True
+    ending: str = DEFAULT_ENDING
+    stride: int | None = None
+
+
+@dataclass(frozen=True)
+class Retention:
+    to_end: bool = False
+    special_tokens: bool = True
+    ending: str = DEFAULT_ENDING
+
+
+@dataclass(frozen=True)
+class Pairing:
+    field: str | None = None
+    label: str | None = None
+    pair_by: tuple[str, ...] = ("pair",)
+    by: str | None = None
+    expect: str = "lower"
+    log: bool = False

@@ -1,0 +1,118 @@
+"""How much of one word's vector the words after it keep, layer by layer."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cce.datasets.options import DEFAULT_ENDING
+from cce.datasets.stimuli import Stimulus
+from cce.messages import progress, quote
+from cce.models.batching import Ids
+from cce.models.network import Network
+from cce.models.options import Runtime
+from cce.models.pooling import Array
+from cce.models.tokens import Tokens
+from cce.sentences.chunks import tokenized
+from cce.sentences.options import Retention
+from cce.stats import Floats
+from cce.streams import signature
+from cce.streams.fields import enter
+from cce.streams.options import Shard
+from cce.streams.records import Record, Skipper
+from cce.streams.spool import Spool
+
+
+class _Plan(NamedTuple):
+    stimulus: Stimulus
+    first: int
+    ids: Ids
+    words: list[slice]  # the tokens of the span's first word, and of each word after it
+
+
+def cosines_with_first(states: Array, words: Sequence[slice]) -> Floats:
+    """From layers x tokens x size to words x layers. A word's vector is the mean of its tokens'."""
+    vectors = np.stack([states[:, word].mean(axis=1, dtype=np.float64) for word in words])
+    vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(np.einsum("wld,ld->wl", vectors[1:], vectors[0]))
+
+
+class _Measurer:
+    def __init__(self, network: Network, options: Retention) -> None:
+        self.network, self.options = network, options
+
+    def plan(self, entry: tuple[Stimulus, Tokens]) -> _Plan:
+        stimulus, tokens = entry
+        profile = self.network.profile
+        opening, closing = profile.frame if self.options.special_tokens else ([], [])
+        first, last = stimulus.span()
+        words = []
+        for position in range(first, len(stimulus.words) if self.options.to_end else last + 1):
+            own = tokens.covering(*stimulus.bare(position))
+            if not own:
+                word = quote(stimulus.words[position])
+                raise stimulus.record.error(f"{self.network.name} has no token for {word}")
+            words.append(slice(len(opening) + own.start, len(opening) + own.stop))
+        ids = (*opening, *tokens.ids, *closing)
+        if profile.kind == "causal":  # what follows cannot matter
+            ids = ids[: words[-1].stop]
+        if profile.window and len(ids) > profile.window:
+            raise stimulus.record.error(
+                f"the text has {len(ids):,} tokens, and {self.network.name} reads "
+                f"{profile.window:,}"
+            )
+        return _Plan(stimulus, first, ids, words)
+
+    def cosines(self, plans: Sequence[_Plan]) -> Iterator[dict[int, Floats]]:
+        """Each batch's results, by the index of the plan."""
+
+        def reduce(batch: list[int], layers: list[Array]) -> dict[int, Floats]:
+            return {
+                index: cosines_with_first(
+                    np.stack([layer[row] for layer in layers]), plans[index].words
+                )
+                for row, index in enumerate(batch)
+            }
+
+        layers = range(self.network.profile.layers + 1)
+        return self.network.states([plan.ids for plan in plans], layers, reduce)
+
+
+def retention(
+    records: Iterable[Record],
+    models: Sequence[str],
+    options: Retention,
+    runtime: Runtime,
+    shard: Shard,
+    skipper: Skipper,
+) -> Iterator[Record]:
+    def checked(record: Record) -> Record:
+        Stimulus(record).span()
+        return record
+
+    spool = Spool(skipper.map(checked, enter(records, "retention", also=["word"]))).keep(shard)
+    for model in models if len(spool) else ():
+        measurer = _Measurer(Network(model, runtime), options)
+        settings = measurer.network.settings | {
+            "special_tokens": "yes" if options.special_tokens else "no",
+            "to": "end" if options.to_end else "span",
+            "ending": None if options.ending == DEFAULT_ENDING else options.ending,
+        }
+        fields = {"model": model, "signature": signature.segment("retention", settings)}
+        with progress(model, len(spool)) as advance:
+            for chunk in tokenized((Stimulus(r, options.ending) for r in spool), measurer.network):
+                plans = list(skipper.map(measurer.plan, chunk))
+                results: dict[int, Floats] = {}
+                for batch in measurer.cosines(plans):
+                    results |= batch
+                    advance(len(batch))
+                for index, (stimulus, first, *_) in enumerate(plans):
+                    record = stimulus.fields_for_each_word()
+                    for distance, layers in enumerate(results[index], 1):
+                        yield record.plus(
+                            distance=distance,
+                            word=stimulus.text[slice(*stimulus.bare(first + distance))],
+                            layers=layers.tolist(),
+                            cosine=float(layers.mean()),
+                            **fields,
+                        )

@@ -1,0 +1,189 @@
+"""CSV, TSV and plain lines."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from cce.messages import CceError, counted, note
+from cce.streams import cells, jsonl, limits
+from cce.streams.fields import flatten
+from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
+from cce.streams.options import Input, Output
+from cce.streams.records import Fields, Record
+from cce.streams.rows import read_table
+from cce.streams.shapes import Shape
+from cce.streams.sources import Source
+from cce.streams.spool import Spool
+
+SEPARATORS = {"csv": ",", "tsv": "\t"}
+_ONE_COLUMN = ""
+_PLAIN = (int, float, type(None))
+_QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
+_NO_QUOTES = "if quotation marks are part of the text, use --no-quotes"
+
+
+def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
+    if options.format == "lines":
+        return _read_lines(source, shape, quotes=False)
+    separators = {"csv": ",;", "tsv": "\t"}.get(options.format or "", "\t;,|")
+    openings = {
+        separator: _opening(source, separator, options) for separator in [*separators, _ONE_COLUMN]
+    }
+    if not openings[_ONE_COLUMN]:
+        return iter(())
+    # csv.Sniffer is misled by titles and decimal commas; the right separator finds the header.
+    tabular = [sep for sep in separators if _looks_tabular(openings[sep], sep, shape)]
+    likeliest = tabular[0] if tabular else _ONE_COLUMN
+    found = [
+        (separator, header)
+        for separator in (openings if options.header else [likeliest])
+        if openings[separator] and (header := find_header(openings[separator], shape, options))
+    ]
+    if found:
+        separator, header = max(found, key=lambda pair: _preference(*pair))
+        if above := sum(row.line < header.line for row in openings[separator]):
+            note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
+        rows = partial(_rows, source, separator, options.quotes, header)
+        return read_table(rows, header, shape, options, source)
+    if shape.line_field and not tabular and not options.columns:
+        is_spreadsheet = source.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+        return _read_lines(source, shape, quotes=options.quotes and is_spreadsheet)
+    raise no_header(openings[likeliest], shape, options, source)
+
+
+def _preference(separator: str, header: Header) -> tuple[int, bool]:
+    return len(header.naming.names), separator == _ONE_COLUMN
+
+
+def _opening(source: Source, separator: str, options: Input) -> list[Row]:
+    """The first rows, as far as this separator can read them."""
+    lines = list(islice(source.text_lines(), 2 * SEARCHED_ROWS))
+    rows: list[Row] = []
+    with suppress(CceError):
+        rows.extend(islice(_split(lines, separator, options.quotes, source), SEARCHED_ROWS))
+    return rows
+
+
+def _looks_tabular(rows: Sequence[Row], separator: str, shape: Shape) -> bool:
+    split = [row.cells for row in rows if filled(row.cells) > 1]
+    if not shape.prose or separator == "\t":
+        return 2 * len(split) >= len(rows) > 0 and len({len(row) for row in split[-3:]}) == 1
+    is_even = len(split) == len(rows) > 1 and len({len(row) for row in split}) == 1
+    return is_even and not any(cell.startswith(" ") for row in split for cell in row[1:])
+
+
+def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -> Iterator[Row]:
+    """The rows that are not empty."""
+    if separator == _ONE_COLUMN:
+        for number, line in enumerate(lines, 1):
+            if text := line.strip():
+                quoted = quotes and _QUOTED_LINE.fullmatch(text)
+                yield Row(number, [quoted[1].replace('""', '"') if quoted else text])
+        return
+    csv.field_size_limit(limits.LINE_BYTES)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    start = 1
+    try:
+        for values in reader:
+            if any(map(str.strip, values)):
+                yield Row(start, values)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise source.error(
+            f"a quotation mark is out of place ({error}); {_NO_QUOTES}", start
+        ) from None
+
+
+def _rows(source: Source, separator: str, quotes: bool, header: Header) -> Iterator[Row]:
+    width = len(header.naming.names)
+    ours = "signature" in header.naming.names
+    latest = ""
+    raw_lines: list[str] = []
+
+    def watched() -> Iterator[str]:
+        nonlocal latest
+        for latest in source.text_lines():
+            raw_lines.append(latest)
+            yield latest
+
+    row = Row(0, [])
+    for row in _split(watched(), separator, quotes, source):
+        if len(raw_lines) > 1 and not ours and _joins_rows(row, raw_lines, separator, width):
+            raise source.error(
+                f"a quotation mark joins this row to the next; {_NO_QUOTES}", row.line
+            )
+        raw_lines.clear()
+        yield row
+    if ours and not latest.endswith(("\n", "\r")):
+        raise source.error(
+            "the stream ends in mid-record: it was cut short, or lacks its last line break",
+            row.line,
+        )
+
+
+def _joins_rows(row: Row, raw_lines: list[str], separator: str, width: int) -> bool:
+    """Whether a row that spans lines is really as many whole rows."""
+    spanned = 1 + sum(cell.count("\n") for cell in row.cells)
+    return spanned > 1 and all(line.count(separator) == width - 1 for line in raw_lines[-spanned:])
+
+
+def _read_lines(source: Source, shape: Shape, quotes: bool) -> Iterator[Record]:
+    if shape.line_field is None:
+        raise source.error(f"plain lines cannot be read here; {shape.remedy}")
+    for line, (text,) in _split(source.text_lines(), _ONE_COLUMN, quotes, source):
+        yield Record({shape.line_field: text}, source.at(line))
+
+
+def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterator[bytes]:
+    """A table's lines. The header must name every column, so the rows wait on disk."""
+    columns: dict[str, None] = {}
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, np.ndarray) and not options.vectors_as_lists:
+            value = jsonl.to_base64(value)
+        if isinstance(value, str):
+            return cells.escape(value) if options.escape else value
+        if isinstance(value, list | tuple | np.ndarray):
+            return jsonl.dumps(value, vectors_as_lists=True).decode()
+        return value
+
+    def flat(record: Fields) -> Record:
+        if dict in map(type, record.values()):
+            record = {".".join(path): value for path, value in flatten(record).items()}
+        if not columns.keys() >= record.keys():
+            columns.update(dict.fromkeys(record))
+        return Record({name: v if type(v) in _PLAIN else cell(v) for name, v in record.items()})
+
+    spool = Spool(map(flat, records))
+    # writerow returns what write does. The \r\n makes the writer quote cells that hold either.
+    plain, quoting = (
+        csv.writer(
+            SimpleNamespace(write=lambda line: line[:-2].encode() + b"\n"),
+            delimiter=separator,
+            quoting=style,
+        )
+        for style in (csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC)
+    )
+    if columns:
+        yield plain.writerow(map(cell, columns))
+    for record in spool:
+        values = [record.get(name) for name in columns]
+        line = plain.writerow(values)
+        # Readers skip the spaces after a separator, so a cell that starts with one needs quotes.
+        has_leading_space = line.startswith(b" ") or f"{separator} ".encode() in line
+        yield quoting.writerow(values) if has_leading_space else line

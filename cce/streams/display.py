@@ -1,0 +1,99 @@
+"""Tables for people: on a terminal, in Markdown and in LaTeX."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+
+from cce.messages import printable
+from cce.streams.fields import GROUP_FIELDS, flatten
+from cce.streams.records import Fields, is_number
+
+_LATEX = str.maketrans(
+    {
+        **{character: "\\" + character for character in "&%$#_{}"},
+        **{character: "{" + character + "}" for character in "[]*`"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def _latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|~$&]", r"\\\g<0>", text)
+
+
+_STYLES: dict[str, tuple[str, Callable[[str], str]]] = {
+    "table": ("simple", str),
+    "markdown": ("pipe", _markdown),
+    "latex": ("latex_raw", _latex),
+}
+
+
+def render(records: Iterable[Fields], style: str = "table", decimals: int = 4) -> str:
+    rows = [
+        {".".join(path): _brief(value) for path, value in flatten(record).items()}
+        for record in records
+    ]
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    footer = _move_to_footer(columns) if style == "table" else []
+    tabulate_format, escape = _STYLES[style]
+    table = tabulate(
+        {
+            escape(printable(name)): [escape(printable(cell)) for cell in _format(values, decimals)]
+            for name, values in columns.items()
+        },
+        headers="keys",
+        tablefmt=tabulate_format,
+        disable_numparse=True,
+        colalign=[
+            "right" if any(map(is_number, values)) else "left" for values in columns.values()
+        ],
+    )
+    return "\n".join([table, *([""] if footer else []), *map(printable, footer)]) + "\n"
+
+
+def _brief(value: Any) -> Any:
+    return f"({len(value)} numbers)" if isinstance(value, np.ndarray) else value
+
+
+def _move_to_footer(columns: dict[str, list[Any]]) -> list[str]:
+    """Take out of the table what is the same in every row, and the long signatures."""
+    footer = []
+    for name in GROUP_FIELDS:
+        distinct = list(dict.fromkeys(map(str, columns.get(name, ()))))
+        if len(distinct) == 1 and len(columns) > 1:
+            if (value := columns.pop(name)[0]) is not None:
+                footer.append(f"{name}: {value}")
+        elif distinct and name == "signature":
+            numbers = {text: f"({number})" for number, text in enumerate(distinct, 1)}
+            columns[name] = [numbers[str(text)] for text in columns[name]]
+            footer += [f"{number} {text}" for text, number in numbers.items()]
+    return footer
+
+
+def _format(values: Sequence[Any], decimals: int) -> list[str]:
+    in_halves = all(value * 2 % 1 == 0 for value in values if isinstance(value, float))
+
+    def cell(value: Any, short: bool = False) -> str:
+        if isinstance(value, float):
+            tiny = 0 < abs(value) < 0.00005
+            return format(value, ".15g" if short else ".0e" if tiny else f".{decimals}f")
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(cell, value))}]"
+        return (
+            "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        )
+
+    return [cell(value, in_halves) for value in values]

@@ -1,0 +1,204 @@
+"""HDF5: one dataset a field, with one row a record, which plain h5py reads."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+from urllib.parse import quote as escape_name
+from urllib.parse import unquote
+
+import h5py
+import numpy as np
+import orjson
+
+from cce.messages import CceError, first_line, quote
+from cce.streams import jsonl, limits
+from cce.streams.fields import NESTED_FIELDS, VECTOR_FIELDS, Path, flatten, put
+from cce.streams.records import Fields, Record, batched
+from cce.streams.sources import Source
+from cce.streams.spool import Spool
+
+FORMAT_VERSION = 1
+_BLOCK = 512
+_EXACT_IN_FLOAT = 2**53
+
+
+def write(records: Iterable[Fields], file: IO[bytes]) -> None:
+    # Vectors go straight in. Other fields wait until all their values have shown their type.
+    kinds: dict[Path, set[str]] = defaultdict(set)
+    with h5py.File(file, "w", track_order=True) as h5:
+        h5.attrs["cce_format"] = FORMAT_VERSION
+        vectors = _VectorWriter(h5)
+
+        def other_fields() -> Iterator[Record]:
+            for block in batched(records, _BLOCK):
+                flat = [flatten(record, NESTED_FIELDS) for record in block]
+                vectors.move_from(flat)
+                for record, values in zip(block, flat, strict=True):
+                    for path, value in values.items():
+                        kinds[path].add(_kind(value))
+                    yield Record(record).without(vectors.fields)
+
+        spool = Spool(other_fields())
+        total = len(spool)
+        columns = {path: _create(h5, path, seen, total) for path, seen in kinds.items()}
+        start = 0
+        for block in batched(spool, 16 * _BLOCK):
+            flat = [flatten(record, NESTED_FIELDS) for record in block]
+            for path, (dataset, kind) in columns.items():
+                values = [fields.get(path) for fields in flat]
+                dataset[start : start + len(block)] = _encode(values, kind, dataset.dtype)
+            start += len(block)
+
+
+class _VectorWriter:
+    def __init__(self, h5: h5py.File) -> None:
+        self._h5 = h5
+        self._datasets: dict[Path, h5py.Dataset] = {}
+        self._rows = 0
+        self._size = 0
+        self.fields: set[str] = set()
+
+    def move_from(self, flat: list[dict[Path, Any]]) -> None:
+        blocks: dict[Path, np.ndarray] = {}
+        for row, values in enumerate(flat):
+            for path in [path for path in values if len(path) == 2 and path[0] in VECTOR_FIELDS]:
+                self.fields.add(path[0])
+                if (vector := values.pop(path)) is None:
+                    continue
+                self._size = self._size or len(vector)
+                if len(vector) != self._size:
+                    raise CceError(
+                        f"an HDF5 file holds one vector size, and these records have {self._size} "
+                        f"and {len(vector)}; write JSONL, or one file a model"
+                    )
+                if path not in blocks:
+                    blocks[path] = np.full((len(flat), self._size), np.nan, np.float32)
+                blocks[path][row] = vector
+        for field, block in blocks.items():
+            if field not in self._datasets:
+                self._datasets[field] = self._h5.create_dataset(
+                    _name(field),
+                    (0, self._size),
+                    "<f4",
+                    maxshape=(None, self._size),
+                    chunks=(min(64, len(flat)), self._size),
+                    fillvalue=np.nan,
+                )
+            self._datasets[field].resize(self._rows + len(flat), axis=0)
+            self._datasets[field][self._rows :] = block
+        self._rows += len(flat)
+        for dataset in self._datasets.values():
+            dataset.resize(self._rows, axis=0)
+
+
+def _name(path: Path) -> str:
+    parts = (escape_name(part, safe=" ") for part in path)
+    return "/".join({"": "%", ".": "%2E"}.get(part, part) for part in parts)
+
+
+def _kind(value: object) -> str:
+    if isinstance(value, str):
+        return "text" if value and "\0" not in value else "json"  # "" stands for null
+    if type(value) is int and abs(value) >= _EXACT_IN_FLOAT:
+        return "json"
+    return {type(None): "null", bool: "bool", int: "int", float: "float"}.get(type(value), "json")
+
+
+def _create(h5: h5py.File, path: Path, seen: set[str], rows: int) -> tuple[h5py.Dataset, str]:
+    kinds = seen - {"null"}
+    kind = (
+        "float"
+        if kinds in (set(), {"int", "float"})
+        else kinds.pop()
+        if len(kinds) == 1
+        else "json"
+    )
+    dtype = h5py.string_dtype() if kind in ("text", "json") else np.float64
+    dataset = h5.create_dataset(_name(path), (rows,), dtype)
+    dataset.attrs["type"] = kind
+    return dataset, kind
+
+
+def _encode(values: list[Any], kind: str, dtype: np.dtype[Any]) -> np.ndarray:
+    if kind == "json":
+        values = [jsonl.dumps(value).decode() for value in values]
+    elif kind == "text":
+        values = [value or "" for value in values]
+    return np.array(values, dtype)
+
+
+def read(source: Source) -> Iterator[Record]:
+    file = source.rewound()
+    size = file.seek(0, 2)
+    try:
+        with h5py.File(file, "r") as h5:
+            if h5.attrs.get("cce_format", FORMAT_VERSION) > FORMAT_VERSION:
+                raise source.error("a later release of cce wrote this file; upgrade to read it")
+            _check_end(source, size)
+            datasets = dict(_datasets(h5, (), source))
+            total = _count_rows(datasets, size, source)
+            for start in range(0, total, _BLOCK):
+                columns = [_decode(data, path, start) for path, data in datasets.items()]
+                for row, values in enumerate(zip(*columns, strict=True), start + 1):
+                    record = Record((), f"{source.name}, row {row}")
+                    for path, value in zip(datasets, values, strict=True):
+                        put(record, path, value)
+                    yield record
+    except (OSError, ValueError, TypeError, KeyError, RuntimeError, OverflowError) as error:
+        raise source.error(f"the HDF5 data is cut short or damaged ({first_line(error)})") from None
+
+
+def _check_end(source: Source, size: int) -> None:
+    """HDF5 ignores what follows the end that its superblock gives: a second file, say."""
+    offset = {0: 40, 1: 44}.get(source.head[8], 28)
+    end = int.from_bytes(source.head[offset : offset + 8], "little")
+    if end < size:
+        file = source.rewound()
+        file.seek(end)
+        if source.head[:8] in file.read(4096):
+            raise source.error("HDF5 files cannot be joined with cat; name each file instead")
+
+
+def _datasets(group: h5py.Group, path: Path, source: Source) -> Iterator[tuple[Path, h5py.Dataset]]:
+    if len(path) > limits.NESTING or len(group) > limits.COLUMNS:
+        raise source.error(f"it is nested over {limits.NESTING} deep, or has too many datasets")
+    for name in group:
+        member = group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
+        inner = (*path, "" if name == "%" else unquote(name))
+        is_group = isinstance(member, h5py.Group) and h5py.h5o.get_info(member.id).rc == 1
+        if is_group:
+            yield from _datasets(member, inner, source)
+        elif isinstance(member, h5py.Dataset) and not (member.is_virtual or member.external):
+            yield inner, member
+        else:
+            raise source.error(f"{quote('/'.join(inner))} is a link, which cce does not follow")
+
+
+def _count_rows(datasets: dict[Path, h5py.Dataset], file_size: int, source: Source) -> int:
+    lengths = {data.shape[0] if data.ndim in (1, 2) else -1 for data in datasets.values()}
+    if len(lengths) > 1 or -1 in lengths:
+        raise source.error("every dataset must have one row a record, and one or two dimensions")
+    if any(data.ndim == 2 and data.shape[1] > limits.VECTOR_SIZE for data in datasets.values()):
+        raise source.error(f"a vector has more than {limits.VECTOR_SIZE:,} numbers")
+    if limits.expands_too_far(file_size, sum(data.nbytes for data in datasets.values())):
+        raise source.error(limits.TOO_EXPANDED)
+    return lengths.pop() if lengths else 0
+
+
+def _decode(dataset: h5py.Dataset, path: Path, start: int) -> list[Any]:
+    rows = slice(start, start + _BLOCK)
+    kind = dataset.attrs.get("type")
+    if h5py.check_string_dtype(dataset.dtype):
+        texts = dataset.asstr("utf-8")[rows].tolist()
+        values = [orjson.loads(text) if kind == "json" else text or None for text in texts]
+        if jsonl.is_too_deep(values):
+            raise ValueError(f"a value is nested more than {limits.NESTING} deep")
+        return values
+    if dataset.dtype.kind not in "biuf":
+        raise ValueError(f"{dataset.name} holds neither numbers nor text")
+    block = dataset[rows]
+    if block.ndim == 2 and path[0] in VECTOR_FIELDS:
+        block = block.astype(np.float32, copy=False)
+        return [None if row[0] != row[0] and np.isnan(row).all() else row for row in block]
+    cast: Any = {"int": int, "bool": bool}.get(kind, lambda value: value)
+    return [cast(value) if value == value else None for value in block.tolist()]

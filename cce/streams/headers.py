@@ -1,0 +1,88 @@
+"""Finding a table's header: the first row that names the columns needed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cce.messages import CceError, listing, quote
+from cce.streams import limits
+from cce.streams.cells import unescape
+from cce.streams.options import Input
+from cce.streams.shapes import Naming, Shape, name_columns
+from cce.streams.sources import Source
+
+SEARCHED_ROWS = 50
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Header(NamedTuple):
+    line: int  # 0 where the table has none
+    naming: Naming
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def unnamed(position: int) -> str:
+    return f"column_{position}"
+
+
+def find_header(rows: Sequence[Row], shape: Shape, options: Input) -> Header | None:
+    """`rows` are a table's first that are not empty."""
+    if not options.header:
+        width = max(len(row.cells) for row in rows)
+        chosen = {
+            ours: unnamed(int(n)) if n.isdecimal() else n for ours, n in options.columns.items()
+        }
+        naming = _name([""] * width, shape, chosen)
+        return naming and Header(0, naming)
+    for index, row in enumerate(rows):
+        naming = _name(row.cells, shape, dict(options.columns))
+        if naming and _may_be_header(rows, index):
+            return Header(row.line, naming)
+    return None
+
+
+def _name(cells: Sequence[str], shape: Shape, chosen: dict[str, str]) -> Naming | None:
+    names = [unescape(cell.strip()) or unnamed(n) for n, cell in enumerate(cells, 1)]
+    try:
+        naming = name_columns(names, shape, chosen)
+    except KeyError:
+        return None
+    return naming if naming.covers(shape) else None
+
+
+def _may_be_header(rows: Sequence[Row], index: int) -> bool:
+    """Tell a header from a title above it, and from data that happens to hold a column's name."""
+    row, above, below = rows[index], rows[:index], rows[index + 1 :]
+    width = filled(row.cells)
+    if width == 1:
+        set_apart = not above or (len(above) <= 3 and above[-1].line < row.line - 1)
+        return set_apart and all(filled(other.cells) == 1 for other in below)
+    return all(filled(title.cells) < max(width, 3) for title in above)
+
+
+def check_header(header: Header, source: Source) -> None:
+    names = header.naming.names
+    if len(names) > limits.COLUMNS:
+        raise source.error(f"the table has more than {limits.COLUMNS:,} columns", header.line)
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise source.error(f"{count} columns are named {quote(name)}; rename one", header.line)
+
+
+def no_header(rows: Sequence[Row], shape: Shape, options: Input, source: Source) -> CceError:
+    row = max(rows[:5], key=lambda row: filled(row.cells))
+    wanted = ", or ".join(
+        " and ".join(options.columns.get(name, name) for name in needed) for needed in shape.needs
+    )
+    return source.error(
+        f"no header was found that names {wanted} (this row has {listing(row.cells, 6)}); "
+        + shape.remedy,
+        row.line,
+    )

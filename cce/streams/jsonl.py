@@ -1,0 +1,108 @@
+"""JSON Lines, and the two spellings of a vector."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+import pybase64
+from numpy.typing import NDArray
+
+from cce.messages import CceError, quote
+from cce.streams import limits
+from cce.streams.fields import VECTOR_FIELDS
+from cce.streams.records import Fields, Record
+from cce.streams.sources import Source
+
+Vector = NDArray[np.float32]
+
+
+def to_base64(vector: Vector) -> str:
+    return pybase64.b64encode_as_string(np.ascontiguousarray(vector, "<f4").data)
+
+
+def parse_vector(value: object) -> Vector:
+    """A vector from base64 or from a list of numbers. A ValueError says what it is instead."""
+    try:
+        if isinstance(value, str):
+            vector = np.frombuffer(pybase64.b64decode(value, validate=True), "<f4")
+        else:
+            with np.errstate(over="ignore"):
+                vector = np.array(value, np.float32)
+    except (ValueError, TypeError, OverflowError):
+        vector = np.zeros(0, np.float32)
+    if vector.ndim != 1 or not vector.size:
+        raise ValueError("is neither a list of numbers nor base64 of float32")
+    if vector.size > limits.VECTOR_SIZE:
+        raise ValueError(f"has more than {limits.VECTOR_SIZE:,} numbers")
+    return vector
+
+
+def parse_vectors(record: Record) -> Record:
+    for field in VECTOR_FIELDS:
+        vectors = record.get(field)
+        if isinstance(vectors, dict):
+            for name, value in vectors.items():
+                try:
+                    vectors[name] = None if value is None else parse_vector(value)
+                except ValueError as fault:
+                    raise CceError(f"{record.where}: {quote(f'{field}.{name}')} {fault}") from None
+    return record
+
+
+def dumps(value: object, vectors_as_lists: bool = False, option: int = 0) -> bytes:
+    if vectors_as_lists:
+        option |= orjson.OPT_SERIALIZE_NUMPY
+    return orjson.dumps(value, default=to_base64, option=option)
+
+
+def lines(records: Iterable[Fields], vectors_as_lists: bool) -> Iterator[bytes]:
+    return (dumps(record, vectors_as_lists, orjson.OPT_APPEND_NEWLINE) for record in records)
+
+
+def read(source: Source) -> Iterator[Record]:
+    for number, line in enumerate(source.utf8_lines(), 1):
+        if line.isspace() or not line:
+            continue
+        try:
+            fields = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            fields = _load_with_nan(line, source, number)
+        if not isinstance(fields, dict):
+            raise source.error("this is not a JSON object; JSON Lines has one on each line", number)
+        if is_too_deep(fields):
+            raise source.error(_TOO_DEEP, number)
+        yield Record(fields, source.at(number))
+
+
+_TOO_DEEP = f"the record is nested more than {limits.NESTING} deep"
+
+
+def _load_with_nan(line: bytes, source: Source, number: int) -> Any:
+    """Read the NaN that Python's own writer gives for a missing value, or name the fault."""
+    try:
+        fields = json.loads(line.decode(), parse_constant=lambda _: None)
+        return orjson.loads(orjson.dumps(fields))
+    except UnicodeDecodeError:
+        raise source.undecodable(number) from None
+    except RecursionError:
+        raise source.error(_TOO_DEEP, number) from None
+    except (ValueError, TypeError) as error:
+        if b"\0" in line:
+            raise source.undecodable(number) from None
+        if not line.endswith(b"\n"):
+            cause = "the stream ends in mid-record: it was cut short, or its writer failed"
+        else:
+            detail = getattr(error, "msg", error)
+            cause = f"this is not valid JSON ({detail}); JSON Lines has one whole object a line"
+        raise source.error(cause, number) from None
+
+
+def is_too_deep(value: dict[str, Any] | list[Any], depth: int = 1) -> bool:
+    inner = value.values() if isinstance(value, dict) else value
+    if depth > limits.NESTING:
+        return True
+    if {dict, list}.isdisjoint(map(type, inner)):
+        return False
+    return any(is_too_deep(part, depth + 1) for part in inner if type(part) in (dict, list))

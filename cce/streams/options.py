@@ -1,0 +1,40 @@
+"""How a command was asked to read and to write. This module imports nothing heavy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+INPUT_FORMATS = ("jsonl", "h5", "csv", "tsv", "xlsx", "lines")
+OUTPUT_FORMATS = ("jsonl", "h5", "csv", "tsv", "table", "markdown", "latex")
+
+
+@dataclass(frozen=True)
+class Input:
+    paths: tuple[str, ...] = ()
+    format: str | None = None
+    encoding: str | None = None
+    header: bool = True
+    quotes: bool = True
+    decimal: str | None = None
+    sheet: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    dataset: str | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    path: str | None = None
+    format: str | None = None
+    vectors_as_lists: bool = False
+    escape: bool = True
+    fields: tuple[str, ...] = ()
+
+
+class Shard(NamedTuple):
+    """Part `number` (from 1) of `parts` runs of consecutive rows."""
+
+    number: int = 1
+    parts: int = 1
+
+    def rows(self, total: int) -> range:
+        return range(total * (self.number - 1) // self.parts, total * self.number // self.parts)

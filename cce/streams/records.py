@@ -1,0 +1,92 @@
+"""A record, which knows where it was read, and the dropping of rows that cannot be used."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
+
+from cce.messages import CceError, RowError, counted, note, quote
+
+T = TypeVar("T")
+U = TypeVar("U")
+Fields = Mapping[str, Any]
+
+
+class Record(dict[str, Any]):
+    """One line of a stream. A field that is null and one that is absent mean the same."""
+
+    __slots__ = ("where",)
+
+    def __init__(self, fields: Fields | Iterable[tuple[str, Any]] = (), where: str = "") -> None:
+        super().__init__(fields)
+        self.where = where
+
+    def plus(self, **fields: Any) -> "Record":
+        extended = Record(self, self.where)
+        extended.update(fields)
+        return extended
+
+    def without(self, names: Iterable[str]) -> "Record":
+        reduced = Record(self, self.where)
+        for name in names:
+            reduced.pop(name, None)
+        return reduced
+
+    def error(self, cause: str) -> RowError:
+        return RowError(f"{self.where}: {cause}" if self.where else cause)
+
+    def require(self, name: str, remedy: str = "") -> Any:
+        value = self.get(name)
+        if value is None:
+            raise self.error(f"no value for {quote(name)}" + (f"; {remedy}" if remedy else ""))
+        return value
+
+    def number(self, name: str) -> float | None:
+        value = self.get(name)
+        if value is None or is_number(value):
+            return value
+        raise self.error(f"{quote(name)} is the text {quote(value)}, where a number is needed")
+
+
+def is_number(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+class Skipper:
+    """Stops at the first row that cannot be used or, if asked to, drops and counts them."""
+
+    def __init__(self, skip: bool = False) -> None:
+        self.skip = skip
+        self._dropped = 0
+        self._first: RowError | None = None
+
+    def reject(self, error: RowError) -> None:
+        if not self.skip:
+            raise error
+        self._dropped += 1
+        self._first = self._first or error
+
+    def map(self, convert: Callable[[T], U], rows: Iterable[T]) -> Iterator[U]:
+        for row in rows:
+            try:
+                converted = convert(row)
+            except RowError as error:
+                self.reject(error)
+            else:
+                yield converted
+
+    def finish(self, records: Iterable[T]) -> Iterator[T]:
+        """Pass the records on, then say how many rows were dropped on the way to them."""
+        kept = False
+        for record in records:
+            kept = True
+            yield record
+        if self._dropped and not kept:
+            raise CceError(f"no row can be used; the first: {self._first}")
+        if self._dropped:
+            note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")
+
+
+def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(values)
+    while batch := list(islice(iterator, size)):
+        yield batch

@@ -1,0 +1,109 @@
+"""What a command looks for in its input, and how a user's column names map onto that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from cce.messages import CceError, listing, quote
+from cce.streams.fields import FIELDS, GROUP_FIELDS, NESTED_FIELDS, fold
+from cce.streams.records import Record
+
+
+@dataclass(frozen=True)
+class Shape:
+    needs: tuple[tuple[str, ...], ...] = ((),)  # a header must name all of one of these
+    remedy: str = ""  # what to do about a table that has none of them
+    names: tuple[str, ...] = ()  # other columns that are read, in whatever case they are typed
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    texts: tuple[str, ...] = ()  # never numbers
+    labels: tuple[str, ...] = ()  # whole numbers or text: the items 1.1 and 1.10 differ
+    line_field: str | None = None  # what each line of a file with no header is
+    prose: bool = False  # such lines may hold commas
+
+    def reading(self, *names: str | None) -> "Shape":
+        return replace(self, names=(*self.names, *filter(None, names)))
+
+    def is_text(self, name: str) -> bool:
+        root = name.partition(".")[0]
+        known = FIELDS.get(root if root in NESTED_FIELDS else name)
+        return name in self.texts or (known is not None and known.kind in ("text", "texts"))
+
+
+def stream_shape(remedy: str, *needs: str, names: Sequence[str] = ()) -> Shape:
+    """The shape of what an earlier command wrote."""
+    return Shape(needs=(needs,), remedy=remedy, names=(*GROUP_FIELDS, *needs, *names))
+
+
+class Naming(NamedTuple):
+    """The new name of each column, and the columns that also stand for one of ours."""
+
+    names: tuple[str, ...]
+    copies: tuple[tuple[str, str], ...]
+
+    def covers(self, shape: Shape) -> bool:
+        present = {*self.names, *(name.partition(".")[0] for name in self.names)}
+        present.update(ours for ours, _ in self.copies)
+        return any(present.issuperset(needed) for needed in shape.needs)
+
+    def apply(self, record: Record) -> Record:
+        renamed = dict(zip(self.names, record.values(), strict=True))
+        return Record(
+            {ours: renamed[theirs] for ours, theirs in self.copies} | renamed, record.where
+        )
+
+
+def name_columns(columns: Sequence[str], shape: Shape, chosen: Mapping[str, str]) -> Naming:
+    """Match a header to a shape. `chosen` is `--columns`; a KeyError names one that is absent."""
+    names = list(columns)
+    by_fold = {fold(name): index for index, name in reversed(list(enumerate(columns)))}
+
+    def find(name: str) -> int | None:
+        return columns.index(name) if name in columns else by_fold.get(fold(name))
+
+    sources = {}
+    for ours, theirs in chosen.items():
+        if (index := find(theirs)) is None:
+            raise KeyError(theirs)
+        sources[ours] = index
+    for ours in ("dataset", *shape.aliases, *shape.names, *(n for ns in shape.needs for n in ns)):
+        if (index := find(ours)) is not None:
+            names[index] = ours
+    for ours, index in list(sources.items()):
+        if names[index] == ours:
+            del sources[ours]
+        elif ours in names:
+            names[names.index(ours)] = f"input_{ours}"
+    for ours, aliases in shape.aliases.items():
+        found = [i for alias in aliases if (i := find(alias)) is not None]
+        free = [i for i in found if i not in sources.values()]
+        if free and ours not in names and ours not in sources:
+            sources[ours] = free[0]
+    for index, name in enumerate(names):
+        root, dot, rest = name.partition(".")
+        if dot and fold(root) in NESTED_FIELDS and fold(root) in shape.names:
+            names[index] = f"{fold(root)}.{rest if root.islower() else rest.lower()}"
+    return Naming(tuple(names), tuple((ours, names[index]) for ours, index in sources.items()))
+
+
+class Renamer:
+    """Names the fields of records that each bring their own, as those of JSONL do."""
+
+    def __init__(self, shape: Shape, chosen: Mapping[str, str]) -> None:
+        self._shape, self._chosen = shape, chosen
+        self._columns: tuple[str, ...] = ()
+        self._naming = Naming((), ())
+        self._unchanged = True
+
+    def __call__(self, record: Record) -> Record:
+        columns = tuple(record)
+        if columns != self._columns:
+            try:
+                self._naming = name_columns(columns, self._shape, self._chosen)
+            except KeyError as absent:
+                raise CceError(
+                    f"{record.where}: no field {quote(absent.args[0])}, which --columns names; "
+                    f"there are {listing(columns)}"
+                ) from None
+            self._columns = columns
+            self._unchanged = self._naming == (columns, ())
+        return record if self._unchanged else self._naming.apply(record)

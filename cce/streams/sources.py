@@ -1,0 +1,140 @@
+"""A file or a pipe as bytes or as lines: unpacked, decoded and within the limits."""
+
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from typing import IO, Any
+
+from cce.messages import CceError
+from cce.streams import limits
+
+STDIN = "-"
+_BLOCK = 2**20
+
+
+class _Chunks(io.RawIOBase):
+    """A file that reads from an iterator, so that a pipe's first bytes can be put back."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._current = memoryview(b"")
+        self.bytes_read = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._current:
+            self._current = memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._current))
+        buffer[:size] = self._current[:size]
+        self._current = self._current[size:]
+        self.bytes_read += size
+        return size
+
+
+class Source(ExitStack):
+    """One input. `head` is its first bytes, from which its format is told."""
+
+    def __init__(self, path: str, encoding: str | None = None) -> None:
+        super().__init__()
+        self.name = "standard input" if path == STDIN else path
+        self._encoding = encoding
+        if path == STDIN and sys.stdin.isatty():
+            raise CceError("no input: name a file, or pipe one in (see --help)")
+        self._file: IO[bytes] = self.enter_context(
+            open(sys.stdin.fileno() if path == STDIN else path, "rb", _BLOCK, closefd=path != STDIN)  # noqa: SIM115
+        )
+        self._read_head()
+        if self.head.startswith(b"\x1f\x8b"):
+            self._file = io.BufferedReader(_Chunks(self._unzip(self._file)), _BLOCK)
+            self._read_head()
+
+    def _read_head(self) -> None:
+        rewinds = self._file.seekable() and self._file.tell() == 0
+        self.head = self._file.read(4096)
+        if rewinds:
+            self._file.seek(0)
+        else:
+            rest = iter(partial(self._file.read, _BLOCK), b"")
+            self._file = io.BufferedReader(_Chunks(chain([self.head], rest)), _BLOCK)
+
+    def _unzip(self, file: IO[bytes]) -> Iterator[bytes]:
+        packed = _Chunks(iter(partial(file.read, _BLOCK), b""))
+        unpacked_bytes = 0
+        try:
+            with gzip.GzipFile(fileobj=packed, mode="rb") as unpacked:
+                while chunk := unpacked.read(_BLOCK):
+                    unpacked_bytes += len(chunk)
+                    if limits.expands_too_far(packed.bytes_read, unpacked_bytes):
+                        raise self.error(limits.TOO_EXPANDED)
+                    yield chunk
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise self.error(f"the gzip data is cut short or damaged ({error})") from None
+
+    def at(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
+    def error(self, cause: str, line: int | None = None) -> CceError:
+        return CceError(f"{self.at(line) if line else self.name}: {cause}")
+
+    def opening(self) -> str:
+        """The first characters, less any that show nothing."""
+        return self.head.decode(self._encoding or "utf-8", "ignore").lstrip("\ufeff \t\r\n")
+
+    def rewound(self) -> IO[bytes]:
+        """The bytes from their start, in a file that can seek. A pipe is copied to disk once."""
+        if not self._file.seekable():
+            copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(self._file, copy, _BLOCK)
+            self._file = copy
+        self._file.seek(0)
+        return self._file
+
+    def text_lines(self) -> Iterator[str]:
+        """Every line from the start, with its ending. This can be called again."""
+        file = self.rewound()
+        text = io.TextIOWrapper(file, self._encoding or "utf-8", "surrogateescape", newline="")
+        number = 0
+        try:
+            for number, line in enumerate(iter(partial(text.readline, limits.LINE_BYTES), ""), 1):
+                self._check_length(len(line), number)
+                if "\0" in line:
+                    raise self.undecodable(number)
+                if not line.isascii():
+                    line.encode()  # fails on the bytes that could not be decoded
+                yield line.removeprefix("\ufeff")
+        except UnicodeError:
+            raise self.undecodable(number) from None
+        finally:
+            if not file.closed:
+                text.detach()
+
+    def utf8_lines(self) -> Iterator[bytes]:
+        """Every line, as it arrives. Long lines of vectors are not worth decoding."""
+        if self._encoding:
+            yield from (line.encode() for line in self.text_lines())
+            return
+        for number, line in enumerate(
+            iter(partial(self._file.readline, limits.LINE_BYTES), b""), 1
+        ):
+            self._check_length(len(line), number)
+            yield line.removeprefix(b"\xef\xbb\xbf")
+
+    def _check_length(self, length: int, line: int) -> None:
+        if length >= limits.LINE_BYTES:
+            raise self.error(f"the line is longer than {limits.LINE_BYTES >> 20} MiB", line)
+
+    def undecodable(self, line: int) -> CceError:
+        return self.error(
+            f"this is not {self._encoding or 'UTF-8'} text; name its encoding, "
+            "as in --encoding cp1252 or --encoding utf-16",
+            line,
+        )

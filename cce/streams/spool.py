@@ -1,0 +1,37 @@
+"""Records kept on temporary disk, for work that needs more than one pass over them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import orjson
+
+from cce.files import scratch_file
+from cce.streams import jsonl
+from cce.streams.options import Shard
+from cce.streams.records import Record
+
+
+class Spool:
+    """Reading all the input first also means that a fault in it costs no model time."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._file = scratch_file(self)
+        total = 0
+        for record in records:
+            self._file.write(jsonl.dumps([record.where, record], option=orjson.OPT_APPEND_NEWLINE))
+            total += 1
+        self._rows = range(total)
+
+    def keep(self, shard: Shard) -> "Spool":
+        self._rows = shard.rows(len(self))
+        return self
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[Record]:
+        """One pass at a time. Vectors come back as base64."""
+        self._file.seek(0)
+        for line in islice(self._file, self._rows.start, self._rows.stop):
+            where, fields = orjson.loads(line)
+            yield Record(fields, where)

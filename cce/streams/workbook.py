@@ -1,0 +1,85 @@
+"""Spreadsheet workbooks, read as the text that their cells show."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from cce.messages import first_line, listing, quote
+from cce.streams import limits
+from cce.streams.headers import SEARCHED_ROWS, Row, filled, find_header, no_header
+from cce.streams.options import Input
+from cce.streams.records import Record
+from cce.streams.rows import read_table
+from cce.streams.shapes import Shape
+from cce.streams.sources import Source
+
+_CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)([0-9]+)["']""")
+
+
+def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
+    sheets = _sheets(source, options.sheet)
+    found = {
+        name: header
+        for name, rows in sheets.items()
+        if (header := find_header(rows[:SEARCHED_ROWS], shape, options))
+    }
+    if len(found or sheets) > 1:
+        raise source.error(f"there are several sheets ({listing(found or sheets)}); use --sheet")
+    for name in found or sheets:
+        rows = sheets[name]
+        if found:
+            typed = replace(options, decimal=options.decimal or ".")
+            yield from read_table(rows.__iter__, found[name], shape, typed, source)
+        elif shape.line_field and not options.columns and all(filled(r.cells) == 1 for r in rows):
+            for line, cells in rows:
+                yield Record({shape.line_field: "".join(cells).strip()}, source.at(line))
+        else:
+            raise no_header(rows, shape, options, source)
+
+
+def _sheets(source: Source, chosen: str | None) -> dict[str, list[Row]]:
+    """The rows that are not empty, of each sheet that has some."""
+    try:
+        if source.head.startswith(b"PK"):
+            _check_size(source.rewound(), source)
+        book = CalamineWorkbook.from_filelike(source.rewound())
+        if chosen is not None and chosen not in book.sheet_names:
+            raise source.error(f"no sheet {quote(chosen)}; there are {listing(book.sheet_names)}")
+        sheets = {}
+        for name in book.sheet_names if chosen is None else [chosen]:
+            grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = [Row(line, list(map(_shown, cells))) for line, cells in enumerate(grid, 1)]
+            sheets[name] = [row for row in rows if filled(row.cells)]
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise source.error(f"this cannot be read as a workbook ({first_line(error)})") from None
+    return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _check_size(file: IO[bytes], source: Source) -> None:
+    """A sheet is read as a full grid, so one far-off cell would cost gigabytes."""
+    with zipfile.ZipFile(file) as archive:
+        parts = archive.infolist()
+        if limits.expands_too_far(file.seek(0, 2), sum(part.file_size for part in parts)):
+            raise source.error(limits.TOO_EXPANDED)
+        for part in parts:
+            rows = columns = 0
+            for match in _CELL_ADDRESS.finditer(archive.read(part)):
+                column = sum((code - 64) * 26**n for n, code in enumerate(match[1].upper()[:-5:-1]))
+                rows, columns = max(rows, int(match[2][:9])), max(columns, column)
+            if rows * columns > limits.SHEET_CELLS:
+                raise source.error(
+                    f"a sheet spans over {limits.SHEET_CELLS:,} cells; save it as CSV"
+                )
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
