@@ -31,13 +31,17 @@ class Option(click.Option):
 option = functools.partial(click.option, cls=Option)
 
 
+def option_sections(ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
+    sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+    for parameter in ctx.command.get_params(ctx):
+        if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+            sections.setdefault(getattr(parameter, "section", "Options"), []).append(row)
+    return sections
+
+
 class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
-        for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
-                sections.setdefault(getattr(parameter, "section", "Options"), []).append(row)
-        for section, rows in sections.items():
+        for section, rows in option_sections(ctx).items():
             with formatter.section(section):
                 formatter.write_dl(rows)
 

@@ -116,9 +116,8 @@ def _best(
 
     if grid:
         start, stop, step = grid
-        values: Floats = np.round(
-            start + step * np.arange(int((stop - start) / step + 1e-9) + 1), 12
-        )
+        count = int((stop - start) / step + 1e-9) + 1
+        values = np.array([round(start + step * index, 12) for index in range(count)])
         return float(values[best_of(values)])
     # The tangent spreads angles over the line. Each round looks closer around the best one.
     angles = np.linspace(-1.5707, 1.5707, 65)

@@ -1,5 +1,6 @@
 """How close each prediction is to its compound: by cosine, against a baseline, and by rank."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from cce.compounds.triples import (
     blocks,
     canonical_rows,
     cosine,
+    dot,
     item_groups,
     items_digest,
 )
@@ -23,7 +25,7 @@ from cce.streams.records import Record, Skipper
 
 LEAST_POOL = 100
 LARGEST_POOL = 10_000
-_TIE = 1e-6  # nearer than this is float32's rounding
+_ROUNDING = 1e-6  # of float32, on a unit vector
 
 
 def score(
@@ -60,20 +62,31 @@ class _Compounds:
         # An item outside the pool takes the last one's place, so that all have as many rivals.
         self.own_column = np.full(count, len(pooled) - 1)
         self.own_column[pooled] = np.arange(len(pooled))
+        # Some models put all compounds at cosines above 0.999. Around their own centre, float32
+        # still tells them apart.
+        self._centre = self.pool.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.pool -= self._centre
+        self._half_squares = (dot(self.pool, self.pool) / 2).astype(np.float32)
+        self._spread = math.sqrt(2 * self._half_squares.mean())
 
     def are_one_vector(self) -> bool:
-        return len(self.pool) > 1 and bool(np.ptp(self.pool, axis=0).max() < _TIE)
+        return len(self.pool) > 1 and self._spread < _ROUNDING
 
-    def similarities(self, vectors: Matrix, block: slice) -> Matrix:
-        similarities = _unit(vectors.copy()) @ self.pool.T
-        similarities[np.arange(len(vectors)), self.own_column[self.number[block]]] = -np.inf
-        return similarities
+    def nearness(self, vectors: Matrix, block: slice) -> Matrix:
+        """Each item's cosine with each of its rivals, less 1: minus half the squared distance."""
+        centred = _unit(vectors.copy()) - self._centre
+        nearness = centred @ self.pool.T
+        nearness -= self._half_squares
+        nearness -= (dot(centred, centred) / 2).astype(np.float32)[:, None]
+        nearness[np.arange(len(vectors)), self.own_column[self.number[block]]] = -np.inf
+        return nearness
 
-
-def rank_of(cosines: Floats, rivals: Matrix) -> Floats:
-    """1 + the number of rivals that are closer (Dima et al. 2019)."""
-    closer = rivals > (cosines + _TIE).astype(np.float32)[:, None]
-    return np.array([1 + np.count_nonzero(row) for row in closer], np.float64)
+    def ranks(self, cosines: Floats, nearness: Matrix) -> list[int]:
+        """1 + the number of rivals that are closer (Dima et al. 2019). A tie is not closer."""
+        bars = (cosines - 1 + _ROUNDING * self._spread).astype(np.float32)
+        return [
+            1 + int(np.count_nonzero(row > bar)) for row, bar in zip(nearness, bars, strict=True)
+        ]
 
 
 def _score_group(group: Group, rank: str, seed: int) -> Iterator[Record]:
@@ -93,13 +106,13 @@ def _score_group(group: Group, rank: str, seed: int) -> Iterator[Record]:
         shared[1:, block] = [
             cosine(w, group.matrix(("vectors", c), rows[block])) for c in ("c1", "c2")
         ]
-        rivals = compounds.similarities(w, block) if has_ranks and rank == "compound" else None
+        rivals = compounds.nearness(w, block) if has_ranks and rank == "compound" else None
         for index, method in enumerate(methods):
             predicted = group.matrix(("predicted", method), rows[block])
             cosines[index, block] = cosine(predicted, w)
             if has_ranks:
-                nearby = compounds.similarities(predicted, block) if rivals is None else rivals
-                ranks[index, block] = rank_of(cosines[index, block], nearby)
+                nearby = compounds.nearness(predicted, block) if rivals is None else rivals
+                ranks[index, block] = compounds.ranks(cosines[index, block], nearby)
 
     settings = {
         "items": items_digest(group),

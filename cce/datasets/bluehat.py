@@ -74,7 +74,8 @@ def _as_published(record: Record) -> Record:
     """The text as the authors' program read it, with the two positions left on its end."""
     text = re.sub(r"[.,']", r" \g<0>", f"{record['context']} {record['probe']}")
     first, second = record["span"]
-    second += "," in text
+    # The local controls are lists, and the authors count a comma in each, even where it is missing.
+    second += record["condition"].startswith("local") and not record["combinatory"]
     return record.without(["context", "probe"]).plus(
         text=f"{text} {first} {second}",
         span=[first, second],

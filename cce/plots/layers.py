@@ -31,7 +31,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     summaries = list(summarise(map(layered, records), Summary()))
     present = list(dict.fromkeys(row["method"] for row in summaries))
     methods = {*style.keep_methods(present, options.methods), *CONTROLS}
-    for row in sorted(summaries, key=lambda row: row["layer"]):
+    for row in summaries:
         if row["method"] in methods and row[options.field or "cosine"] is not None:
             group = GroupKey.of(row)._replace(
                 signature=signature.without(row["signature"], ["jsdiv"])
@@ -50,7 +50,8 @@ def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
     figure, panels = style.panels(len(models), 4, 3, sharey=field == "rank")
     handles = {}
     for axes, (group, own) in zip(panels, models.items(), strict=True):
-        for method, line in style.split_by(own, lambda row: row["method"]).items():
+        by_layer = sorted(own, key=lambda row: row["layer"])
+        for method, line in style.split_by(by_layer, lambda row: row["method"]).items():
             is_control = method in CONTROLS
             [handles[f"{method} (control)" if is_control else str(method)]] = axes.plot(
                 style.column(line, "layer"),

@@ -24,7 +24,7 @@ SHAPE = stream_shape(
 )
 _MOST_SENTENCE_PANELS = 12
 _MOST_WORD_LABELS = 30
-_AXES = {"surprisal": "surprisal (bits)", "adjusted": "target \u2212 reference (bits)"}
+_AXES = {"surprisal": "surprisal (bits)", "adjusted": "adjusted surprisal (bits)"}
 
 
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:

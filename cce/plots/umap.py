@@ -18,6 +18,7 @@ from cce.streams.records import Fields, Record, Skipper
 
 SHAPE = VECTORS
 _LEAST_POINTS = 5
+_NEIGHBOURS = 40  # more than the compounds of one word, or each word becomes an island
 _MOST_COLORED = 25
 _MOST_LINKED = len(style.COLORS)
 
@@ -28,7 +29,13 @@ def project(vectors: Matrix, seed: int) -> Any:
         from umap import UMAP
 
         unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-        reducer = UMAP(n_neighbors=min(15, len(unit) - 1), init="pca", random_state=seed, n_jobs=1)
+        reducer = UMAP(
+            n_neighbors=min(_NEIGHBOURS, len(unit) - 1),
+            min_dist=0.5,
+            init="pca",
+            random_state=seed,
+            n_jobs=1,
+        )
         return reducer.fit_transform(unit)
 
 
@@ -118,12 +125,11 @@ def _with_parts(
         color = style.look(index)["color"]
         path = [place[row["c1"]], row, place[row["c2"]]]
         axes.plot(style.column(path, "x"), style.column(path, "y"), color=color, linewidth=0.9)
-        for point, marker in zip(path, "^os", strict=True):
-            drawn = _scatter(axes, [point], 40, color=color, marker=marker, zorder=3)
-            if marker == "o":
-                handles[row["compound"]] = drawn
+        for part, marker in zip(path[::2], "^s", strict=True):
+            axes.plot(part["x"], part["y"], marker, color=color, markersize=8, fillstyle="none")
+        handles[row["compound"]] = _scatter(axes, [row], 30, color=color, zorder=3)
     _legend(axes, handles, 3)
-    return "compound ●, c1 ▲ and c2 ■"
+    return "compound ●, c1 △ and c2 □"
 
 
 def draw(rows: Sequence[Fields], options: Plotting) -> Figure:

@@ -39,7 +39,11 @@ def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
     if not openings[_ONE_COLUMN]:
         return iter(())
     # csv.Sniffer is misled by titles and decimal commas; the right separator finds the header.
-    tabular = [sep for sep in separators if _looks_tabular(openings[sep], sep, shape)]
+    tabular = [
+        sep
+        for sep in separators
+        if _looks_tabular(openings[sep], openings[_ONE_COLUMN], sep, shape)
+    ]
     likeliest = tabular[0] if tabular else _ONE_COLUMN
     found = [
         (separator, header)
@@ -71,12 +75,14 @@ def _opening(source: Source, separator: str, options: Input) -> list[Row]:
     return rows
 
 
-def _looks_tabular(rows: Sequence[Row], separator: str, shape: Shape) -> bool:
+def _looks_tabular(rows: Sequence[Row], lines: Sequence[Row], separator: str, shape: Shape) -> bool:
     split = [row.cells for row in rows if filled(row.cells) > 1]
     if not shape.prose or separator == "\t":
         return 2 * len(split) >= len(rows) > 0 and len({len(row) for row in split[-3:]}) == 1
+    # In prose a comma has a space after it, or stands in a number.
+    as_separator = re.compile(rf"(?<!\d)[{separator}](?! )|[{separator}](?![ \d])")
     is_even = len(split) == len(rows) > 1 and len({len(row) for row in split}) == 1
-    return is_even and not any(cell.startswith(" ") for row in split for cell in row[1:])
+    return is_even and all(as_separator.search(line.cells[0]) for line in lines)
 
 
 def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -> Iterator[Row]:

@@ -64,7 +64,12 @@ def _may_be_header(rows: Sequence[Row], index: int) -> bool:
     if width == 1:
         set_apart = not above or (len(above) <= 3 and above[-1].line < row.line - 1)
         return set_apart and all(filled(other.cells) == 1 for other in below)
-    return all(filled(title.cells) < max(width, 3) for title in above)
+    if above:
+        is_continued = bool(below) and all(
+            len(other.cells) == len(row.cells) for other in below[:3]
+        )
+        return is_continued and all(filled(title.cells) < max(width, 3) for title in above)
+    return 2 * sum(len(other.cells) > 1 for other in below) >= len(below)
 
 
 def check_header(header: Header, source: Source) -> None:

@@ -45,9 +45,9 @@ def _detect(source: Source) -> str | None:
         if source.head.startswith(magic):
             return name
     opening = "".join(source.opening()[:200].split())
-    if opening.startswith("[{"):
+    if opening.startswith('[{"'):
         raise source.error("this is one JSON array; `jq -c '.[]'` turns it into JSON Lines")
-    return "jsonl" if opening.startswith("{") else None
+    return "jsonl" if opening.startswith(('{"', "{}")) or opening == "{" else None
 
 
 def _read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:

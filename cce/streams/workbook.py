@@ -47,7 +47,7 @@ def _sheets(source: Source, chosen: str | None) -> dict[str, list[Row]]:
     try:
         if source.head.startswith(b"PK"):
             _check_size(source.rewound(), source)
-        book = CalamineWorkbook.from_filelike(source.rewound())
+        book = CalamineWorkbook.from_filelike(source.rewound(), load_merged_cells=False)
         if chosen is not None and chosen not in book.sheet_names:
             raise source.error(f"no sheet {quote(chosen)}; there are {listing(book.sheet_names)}")
         sheets = {}

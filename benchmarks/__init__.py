@@ -1,0 +1,1 @@
+"""Timings of cce and of its peers, as whole processes."""

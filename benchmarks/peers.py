@@ -1,0 +1,259 @@
+"""cce against its peers: whole processes, run alternately, with a check that the numbers agree."""
+
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import measure
+from benchmarks.measure import MINILM, Run, run
+from benchmarks.peer_jobs import ROLES, read
+from cce.compounds import folds
+from cce.streams.display import render
+from cce.streams.options import Input
+from cce.streams.read import read_records
+from tests.services import Service
+
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+BERT = "bert-base-uncased"
+
+
+def vectors(rows):
+    return [[row["vectors"][role] for role in ROLES] for row in rows]
+
+
+def add_cosines(rows):
+    return [row["cosine"] for row in rows if row["method"] == "add"]
+
+
+def targets(rows):
+    return [[row["surprisal"], row["reference_surprisal"]] for row in rows]
+
+
+def sums(rows):
+    totals = defaultdict(float)
+    for row in rows:
+        totals[row["line"]] += row["surprisal"]
+    return list(totals.values())
+
+
+def predictions(rows):
+    return [row["predicted"]["ridge"] for row in rows]
+
+
+class Job(NamedTuple):
+    """What a peer does, how to read the same numbers from cce, and how far they may differ."""
+
+    peer: str
+    numbers: Callable
+    tolerance: float
+    batches: str
+
+
+JOBS = {
+    "check": Job("sentence-transformers", add_cosines, 1e-5, "64"),
+    "embed": Job("sentence-transformers", vectors, 1e-5, "32,128,512"),
+    "causal_targets": Job("minicons", targets, 0.005, "8,32,128"),
+    "masked_targets": Job("minicons", targets, 0.005, "4,16,64"),
+    "causal_words": Job("minicons", sums, 0.005, "1,4,16"),
+    "masked_words": Job("minicons", sums, 0.005, "1,4,16"),
+    "ridge": Job("scikit-learn", predictions, 1e-4, "1"),
+    "mistral": Job("a loop over the SDK", vectors, 0, "256"),
+}
+
+
+class Row(NamedTuple):
+    work: str
+    command: str
+    job: str
+    source: str
+    model: str
+    goal: float
+    cached_goal: float = 0  # where the row is also timed with its vectors cached
+    suffix: str = "jsonl"
+
+
+def rows(url):
+    word = "surprisal --unit word"
+    return [
+        Row("check, 20 compounds, MiniLM", "check", "check", "twenty.jsonl", MINILM, 10),
+        Row("embed, LADEC, MiniLM", "embed", "embed", "ladec.jsonl", MINILM, 2.5, 10),
+        Row("embed, LADEC, mpnet", "embed", "embed", "ladec.jsonl", MPNET, 2, 30),
+        Row("surprisal, BlueHat, GPT-2", "surprisal", "causal_targets", "bluehat.jsonl", "gpt2", 3),
+        Row("surprisal, BlueHat, BERT", "surprisal", "masked_targets", "bluehat.jsonl", BERT, 2.5),
+        Row(
+            "surprisal of words, BlueHat, BERT",
+            word,
+            "masked_words",
+            "bluehat-texts.jsonl",
+            BERT,
+            2,
+        ),
+        Row(
+            "ridge, LADEC, 3,072 dimensions",
+            "compose --method ridge",
+            "ridge",
+            "wide.h5",
+            "folds.npy",
+            3,
+            suffix="h5",
+        ),
+        Row(
+            "embed, LADEC, Mistral at 100 ms",
+            f"embed -m mistral:mistral-embed --base-url {url}",
+            "mistral",
+            "ladec.jsonl",
+            url,
+            3,
+        ),
+        Row(
+            "embed, 600 long phrases, e5-small",
+            "embed",
+            "embed",
+            "phrases.jsonl",
+            "intfloat/e5-small-v2",
+            1,
+        ),
+        Row(
+            "surprisal of words, 60 long texts, SmolLM2",
+            word,
+            "causal_words",
+            "long.jsonl",
+            SMOL,
+            1,
+        ),
+        Row(
+            "surprisal of words, 16 long texts, DistilBERT",
+            word,
+            "masked_words",
+            "few.jsonl",
+            "distilbert-base-cased",
+            1,
+        ),
+    ]
+
+
+def make_inputs():
+    run("cce data sanc | sed -n '1~32p' > twenty.jsonl")
+    measure.write(
+        "bluehat-texts.jsonl",
+        [{"text": f"{row['context']} {row['probe']}"} for row in read("bluehat.jsonl")],
+    )
+    measure.write("long.jsonl", [{"text": text} for text in measure.prose(60, 100)])
+    measure.write("few.jsonl", [{"text": text} for text in measure.prose(16, 50)])
+    phrases = [(text, *text.rsplit(" ", 1)) for text in measure.prose(600, 40)]
+    measure.write("phrases.jsonl", [dict(zip(ROLES, phrase, strict=True)) for phrase in phrases])
+    run(f"cce embed ladec.jsonl {measure.random_vectors('ladec.jsonl', 3072, 'wide')} -o wide.h5")
+    items = [tuple(row[role] for role in ROLES) for row in read("ladec.jsonl")]
+    order = np.array(sorted(range(len(items)), key=items.__getitem__))
+    fold_of = np.empty(len(items), int)
+    for fold, split in enumerate(
+        folds.held_out_folds(folds.families([items[n][0] for n in order], "en"), 5, 42)
+    ):
+        fold_of[order[split.test]] = fold
+    np.save("folds.npy", fold_of)
+
+
+def peer_command(row):
+    def command(source, batches):
+        return f"python -m benchmarks.peer_jobs {row.job} {source} theirs.npy {row.model} {batches}"
+
+    batch = JOBS[row.job].batches
+    if "," in batch:
+        lines = read(row.source)
+        measure.write(
+            "sample.jsonl", lines[: min(len(lines) // 6, 64 if "masked" in row.job else 1500)]
+        )
+        batch = subprocess.run(
+            command("sample.jsonl", batch), shell=True, check=True, capture_output=True, text=True
+        ).stdout.split()[-1]
+    return command(row.source, batch), batch
+
+
+def median(runs):
+    return Run(
+        statistics.median(each.seconds for each in runs), max(each.megabytes for each in runs)
+    )
+
+
+def result(work, ours, theirs, goal, **more):
+    ratio = theirs.seconds / ours.seconds
+    shown = {
+        "work": work,
+        "cce": str(ours),
+        "peer": str(theirs),
+        "ratio": f"{ratio:.2f}",
+        "goal": goal,
+        **more,
+    }
+    print(shown, file=sys.stderr)
+    return shown | {"met": "yes" if ratio >= goal else "NO"}
+
+
+def compare(row, repeats):
+    job = JOBS[row.job]
+    model = "" if row.job in ("ridge", "mistral") else f"-m {row.model}"
+    ours_command = f"cce {row.command} {row.source} {model} -o ours.{row.suffix}"
+    theirs_command, batch = peer_command(row)
+    shutil.rmtree("cache", ignore_errors=True)
+    first = run(ours_command)
+    ours, cached, theirs = [], [], []
+    for _ in range(repeats):
+        for file in [*Path("cache").glob("*.sqlite"), Path(f"ours.{row.suffix}")]:
+            file.unlink()
+        theirs.append(run(theirs_command))
+        ours.append(run(ours_command))
+        if row.cached_goal:
+            cached.append(run(ours_command.replace("ours.", f"cached{len(cached)}.")))
+    gaps = []
+    for name in ["ours", *(["cached0"] if cached else [])]:
+        numbers = np.array(job.numbers(read_records(Input((f"{name}.{row.suffix}",)))))
+        gaps.append(abs(numbers - np.load("theirs.npy")).max())
+        if not gaps[-1] <= job.tolerance:
+            sys.exit(f"{row.work}: cce and {job.peer} differ by {gaps[-1]}")
+    details = {
+        "peer's batch": batch if "," in job.batches else "",
+        "first run": f"{first.seconds:.1f} s",
+    }
+    yield result(
+        row.work, median(ours), median(theirs), row.goal, **details, difference=f"{gaps[0]:.0e}"
+    )
+    if cached:
+        yield result(
+            "the same, cached",
+            median(cached),
+            median(theirs),
+            row.cached_goal,
+            difference=f"{gaps[1]:.0e}",
+        )
+
+
+def help_pages():
+    for command in ("cce --help", "cce check --help"):
+        pairs = [(run(command), run("python -c 'import click'")) for _ in range(21)]
+        yield result(command, *map(median, zip(*pairs, strict=True)), 0.5)
+
+
+def main():
+    parser = measure.parser(__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    with measure.workplace(options), Service(size=1024, latency=0.1) as service:
+        make_inputs()
+        chosen = [row for row in rows(service.url) if re.search(options.only, row.work)]
+        results = [line for row in chosen for line in compare(row, options.repeats)]
+        results += help_pages() if re.search(options.only, "help") else []
+    print(render(results, "markdown"), measure.hardware(), sep="\n")
+    sys.exit(any(line["met"] != "yes" for line in results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+"""Every command on 20 items, on LADEC and on ten times LADEC, with narrow and wide vectors."""
+
+import random
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks import measure
+from benchmarks.measure import run
+from benchmarks.peer_jobs import read
+from cce.streams.display import render
+
+SIZES = ("small", "ladec", "tenfold")
+
+
+def steps(size):
+    """Each step's name and command, for the items in items.jsonl."""
+    model = measure.random_vectors("items.jsonl", size, "wide") if size != 384 else ""
+    yield "embed", f"cce embed items.jsonl {model} -o e.h5"
+    yield "compose", "cce compose e.h5 -o c.h5"
+    yield "score", "cce score c.h5 -o s.jsonl; rm c.h5"
+    for kind in ("jsonl", "csv", "h5"):
+        yield f"write {kind}", f"cce compose e.h5 --method add -o c.{kind}"
+        yield (
+            f"read {kind}",
+            f"cce compose c.{kind} --method c1 --fields compound -o /dev/null; rm c.{kind}",
+        )
+    if size == 384:
+        yield "compose --method mlp", "cce compose e.h5 --method mlp --fields compound -o /dev/null"
+        yield "jsdiv", "cce jsdiv s.jsonl"
+        yield "correlate", "cce correlate s.jsonl -o r.jsonl"
+        yield "plot density", "cce plot density s.jsonl -o p.png"
+        yield "plot dominance", "cce plot dominance s.jsonl -o p.png"
+        yield "plot correlation", "cce plot correlation r.jsonl -o p.png"
+        yield "plot umap", "cce plot umap e.h5 -o p.png"
+
+
+def make_items(options):
+    ladec = read("ladec.jsonl")
+    measure.write("small.jsonl", random.Random(0).sample(ladec, 20))
+    run(f"cce data ladec-nc {options.ladec or ''} -n {10 * len(ladec)} -o novel.jsonl")
+    measure.write(
+        "tenfold.jsonl",
+        [norms | item for norms, item in zip(10 * ladec, read("novel.jsonl"), strict=True)],
+    )
+
+
+def row(name, small, middle, large):
+    shown = {
+        "work": name,
+        "20": str(small),
+        "1x": str(middle),
+        "10x": str(large),
+        "growth": f"{large.seconds / middle.seconds:.1f}",
+    }
+    print(shown, file=sys.stderr)
+    return shown
+
+
+def compounds(size):
+    run("cce check warm+up")
+    timings = {}
+    for name in SIZES:
+        shutil.copy(f"{name}.jsonl", "items.jsonl")
+        Path("cache/vectors.sqlite").unlink(missing_ok=True)
+        for step, command in steps(size):
+            timings.setdefault(step, []).append(run(command))
+    return [row(f"{step}, {size:,} dimensions", *runs) for step, runs in timings.items()]
+
+
+def sentences():
+    for command in ("surprisal", "retention"):
+        run(f"echo a b | cce {command} -m distilgpt2 {'--span 0,1' * (command == 'retention')}")
+    timings = {}
+    for count in (20, 800, 8000):
+        stimuli = [
+            {
+                "text": text,
+                "target": -1,
+                "span": [1, 5],
+                "pair": number // 2,
+                "good": number % 2 == 0,
+            }
+            for number, text in enumerate(measure.prose(count, 12))
+        ]
+        measure.write("stimuli.jsonl", stimuli)
+        for step, command in {
+            "surprisal": "cce surprisal stimuli.jsonl -m distilgpt2 -o s.jsonl",
+            "accuracy": "cce accuracy s.jsonl",
+            "plot surprisal": "cce plot surprisal s.jsonl -o p.png",
+            "retention": "cce retention stimuli.jsonl -m distilgpt2 -o r.jsonl",
+            "plot retention": "cce plot retention r.jsonl -o p.png",
+        }.items():
+            timings.setdefault(step, []).append(run(command))
+    return [row(f"{step}, sentences (1x is 800)", *runs) for step, runs in timings.items()]
+
+
+def layers():
+    commands = [
+        "cce embed ladec.jsonl -m bert-base-uncased --layer all -o e.h5",
+        "cce compose e.h5 -o c.h5",
+        "cce score c.h5 -o s.jsonl; rm c.h5",
+        "cce plot layers s.jsonl -o p.png",
+    ]
+    run("cce check warm+up -m bert-base-uncased")
+    return [
+        {"work": f"{command.split()[1]}, BERT's 13 layers", "1x": str(run(command))}
+        for command in commands
+    ]
+
+
+def corpus():
+    words = [
+        (item, zone, word)
+        for item, text in enumerate(measure.prose(10, 1000, seed=3))
+        for zone, word in enumerate(text.split())
+    ]
+    run("echo a b | cce surprisal")
+    timings = []
+    for people in (1, 100):
+        lines = (
+            f"{word}\t{item}\t{zone}\t{person}\t{300 + zone % 97}\n"
+            for person in range(people)
+            for item, zone, word in words
+        )
+        Path("times.tsv").write_text("word\titem\tzone\tperson\tRT\n" + "".join(lines))
+        command = (
+            "cce surprisal times.tsv --words word --text-by item --order zone --stride 512 "
+            "-o out.csv"
+        )
+        timings.append(
+            {"work": f"surprisal, {len(words):,} words by {people}", "1x": str(run(command))}
+        )
+    copy = (
+        "from cce.streams import options as o, read, write;"
+        "write.write_records(read.read_records(o.Input(('times.tsv',))), o.Output('copy.csv'))"
+    )
+    return [
+        *timings,
+        {"work": "reading and writing those rows alone", "1x": str(run(f'python -c "{copy}"'))},
+    ]
+
+
+def main():
+    options = measure.parser(__doc__).parse_args()
+    parts = {
+        "narrow": lambda: compounds(384),
+        "wide": lambda: compounds(3072),
+        "sentences": sentences,
+        "layers": layers,
+        "corpus": corpus,
+    }
+    with measure.workplace(options):
+        make_items(options)
+        results = [
+            line for name, part in parts.items() if re.search(options.only, name) for line in part()
+        ]
+    print(render(results, "markdown"), measure.hardware(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,211 @@
+"""Entries into items, and the data sets."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from wordfreq import zipf_frequency
+
+from cce.datasets.items import Parts, split_entry, to_items
+from cce.datasets.options import Splitting
+from cce.messages import CceError
+from cce.streams.records import Record, Skipper
+from tests.helpers import call, column, failure, records, shared
+
+LADEC = "data/LADECv1-2019.csv"
+WORD = st.text("abcdéß字", min_size=1, max_size=6)
+
+
+def item(splitting=None, **fields):
+    [made] = to_items([Record(fields)], splitting or Splitting(), Skipper())
+    return made["compound"], made["c1"], made["c2"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"compound": "book+store"}, ("bookstore", "book", "store")),
+        ({"compound": "ice cream + cone"}, ("ice cream cone", "ice cream", "cone")),
+        ({"compound": "mother-+in-law"}, ("mother-in-law", "mother", "in-law")),
+        ({"compound": " guinea_pig "}, ("guinea pig", "guinea", "pig")),
+        ({"compound": "night-owl"}, ("night-owl", "night", "owl")),
+        ({"compound": "Bookstore"}, ("Bookstore", "Book", "store")),
+        ({"c1": "red", "c2": "ball"}, ("red ball", "red", "ball")),
+        ({"compound": "truelove", "c1": "TRUE", "c2": "love"}, ("truelove", "true", "love")),
+        ({"compound": "falsehood", "c1": False, "c2": "hood"}, ("falsehood", "false", "hood")),
+        (
+            {"compound": "disco voador", "c1": "voador", "c2": "disco"},
+            ("disco voador", "disco", "voador"),
+        ),
+        ({"compound": "lua cheia", "c1": "cheio", "c2": "lua"}, ("lua cheia", "lua", "cheio")),
+        ({"compound": "Schulkind", "c1": "Schule", "c2": "Kind"}, ("Schulkind", "Schule", "Kind")),
+    ],
+)
+def test_what_an_entry_means(fields, expected):
+    assert item(**fields) == expected
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("mother-in-law", r"'mother-in-\+law'.*--split first\|last"),
+        ("qzxwvqzxwv", r"book\+store.*--split"),
+        ("a+b+c", "one +"),
+        ("red+", "one +"),
+    ],
+)
+def test_an_entry_with_no_one_split_is_refused(entry, message):
+    with pytest.raises(CceError, match=message):
+        item(compound=entry)
+
+
+def test_joiner_and_language():
+    assert item(Splitting(joiner=""), c1="book", c2="store")[0] == "bookstore"
+    assert item(Splitting(language="de"), compound="Haustür")[1:] == ("Haus", "tür")
+    with pytest.raises(CceError, match="guesses nothing"):
+        item(Splitting(split="last"), compound="bookstore")
+
+
+@given(st.lists(WORD, min_size=2, max_size=5), st.data())
+def test_any_phrase_splits_where_it_is_told_to(words, data):
+    phrase = " ".join(words)
+    cut = data.draw(st.integers(1, len(words) - 1))
+    left, right = " ".join(words[:cut]), " ".join(words[cut:])
+    assert split_entry(f"{left} + {right}") == Parts(phrase, left, right)
+    assert split_entry(f"{left}+{right}") == Parts(left + right, left, right)
+    assert split_entry(phrase, Splitting(split="first")) == Parts(
+        phrase, words[0], " ".join(words[1:])
+    )
+    assert split_entry(phrase, Splitting(split="last")) == Parts(
+        phrase, " ".join(words[:-1]), words[-1]
+    )
+
+
+def test_guessed_splits_get_ladec_right():
+    parses = call("data", "ladec", shared(LADEC))
+    right = {(row["compound"], row["c1"]) for row in parses}
+    guesses = list(
+        to_items(
+            (Record({"compound": word}) for word in {w for w, _ in right}),
+            Splitting(),
+            Skipper(True),
+        )
+    )
+    assert (
+        sum((row["compound"], row["c1"]) in right for row in guesses) / len({w for w, _ in right})
+        > 0.988
+    )
+
+
+def test_ladec():
+    correct, every = (
+        call("data", "ladec", shared(LADEC)),
+        call("data", "ladec", shared(LADEC), "--all-parses", "--all-columns"),
+    )
+    assert (len(correct), len(every), len(correct[0])) == (8372, 8956, 3 + 28 + 1)
+    assert all(row["c1"] + row["c2"] == row["compound"] for row in every)
+    assert {"true", "none"} <= {row[part] for row in every for part in ("c1", "c2")}
+    table = pd.read_csv(shared(LADEC))
+    for norm in set(correct[0]) - {"compound", "c1", "c2", "dataset"}:
+        assert pd.Series(column(every, norm), dtype=float).tolist() == pytest.approx(
+            table[norm].tolist(), nan_ok=True
+        )
+
+
+def test_novel_compounds_are_new_and_seeded():
+    novel = call("data", "ladec-nc", shared(LADEC))
+    words = set(column(novel, "compound"))
+    assert len(words) == 10_000
+    assert words.isdisjoint(pd.read_csv(shared(LADEC))["stim"])
+    assert not any(zipf_frequency(word, "en") for word in words)
+    assert call("data", "ladec-nc", shared(LADEC), "-n", 5) == novel[:5]
+    assert call("data", "ladec-nc", shared(LADEC), "-n", 5, "--seed", 1) != novel[:5]
+
+
+def test_sanc_and_paraphrases():
+    assert Counter(column(call("data", "sanc"), "category")) == {
+        "color": 300,
+        "material": 175,
+        "size/shape": 150,
+    }
+    phrases = {row["compound"]: row for row in call("data", "paraphrases")}
+    assert list(phrases["red ball"]["alternatives"].values())[:3] == [
+        "red-colored ball",
+        "ball is red-colored",
+        "color of ball is red",
+    ]
+    assert len(phrases) == 300
+    assert all(
+        {row["c1"], row["c2"]}.isdisjoint(row["alternatives"]["unrelated"].split())
+        for row in phrases.values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "count"), [("ladec", LADEC, 8372), ("bluehat", "data/bluehat_index.txt", 800)]
+)
+def test_a_download_is_checked_and_happens_once(httpserver, empty_cache, name, file, count):
+    whole = shared(file).read_bytes()
+    httpserver.expect_request("/whole").respond_with_data(whole)
+    httpserver.expect_request("/part").respond_with_data(b"".join(whole.splitlines(True)[:100]))
+    httpserver.expect_request("/page").respond_with_data("<html>Sign in</html>")
+    address = f"http://127.0.0.1:{httpserver.port}"
+    for path in ("part", "page", "absent"):
+        assert "get it from https://" in failure(f"cce data {name} --url {address}/{path}")
+    assert not list((empty_cache / "data").iterdir())
+    for _ in range(2):
+        assert len(records(f"cce data {name} --url {address}/whole")) == count
+    assert len(httpserver.log) == 4
+
+
+def test_bluehat_as_published_is_the_authors_text():
+    ours = column(
+        call("data", "bluehat", shared("data/bluehat_index.txt"), "--as-published"), "text"
+    )
+    lines = shared("data/bluehat-published/gpt2.csv").read_text().splitlines()[1:]
+    assert [text.replace(" ", "") for text in ours] == [
+        re.split(",Ġ", line)[0].replace(" ", "").strip('"') for line in lines
+    ]
+
+
+def test_generated_pairs_are_balanced_and_minimal():
+    lines = call("data", "bluehat", "--generate")
+    assert set(Counter((row["condition"], row["combinatory"]) for row in lines).values()) == {100}
+    assert set(Counter((row["condition"], row["probe"]) for row in lines).values()) == {2}
+    for first, second in zip(lines[::2], lines[1::2], strict=True):
+        assert [first[name] for name in ("probe", "span", "pair")] == [
+            second[name] for name in ("probe", "span", "pair")
+        ]
+        for row in (first, second):
+            words = re.findall(r"\w+", row["context"])
+            assert {words[position] for position in row["span"]} == set(row["probe"].split()[1:])
+            assert all(words.count(word) == 1 for word in row["probe"].split()[1:])
+            assert not re.search(r"\ba [aeio]|\ban [^aeiou]", row["context"])
+    assert (
+        call("data", "bluehat", "--generate")
+        == lines
+        != call("data", "bluehat", "--generate", "--seed", 1)
+    )
+
+
+def test_generated_pairs_are_not_in_bluehat():
+    published = set(column(call("data", "bluehat", shared("data/bluehat_index.txt")), "context"))
+    own_words = ("--adjectives", "blue,green,red", "--nouns", "hat,lamp,book")
+    assert published.isdisjoint(
+        column(call("data", "bluehat", "--generate", *own_words), "context")
+    )
+
+
+def test_generating_from_a_users_words():
+    Path("nouns.txt").write_text("knife/knives\r\nbox\r\n")
+    probes = column(
+        call("data", "bluehat", "--generate", "--adjectives", "red", "--nouns", "nouns.txt"),
+        "probe",
+    )
+    assert set(probes) == {"this red knife", "these red knives", "this red box", "these red boxes"}
+    assert "single word" in failure("cce data bluehat --generate --nouns 'tea cup'")
+    assert "does not apply" in failure("cce data sanc --all-parses", status=2)

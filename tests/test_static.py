@@ -1,0 +1,125 @@
+"""Static vectors against gensim, on files that gensim wrote."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from gensim.models import FastText, KeyedVectors
+from gensim.models.fasttext import load_facebook_vectors, save_facebook_model
+
+from cce.messages import CceError
+from tests.helpers import call, column, items, matrix, output, shell
+
+WORDS = [
+    "the",
+    "flea",
+    "market",
+    "flea_market",
+    "book",
+    "store",
+    "bookstore",
+    "café",
+    "null",
+    "red",
+    "ball",
+]
+KNOWN = items("flea market", "book+store")
+
+
+@pytest.fixture
+def vectors():
+    made = KeyedVectors(40)
+    words = WORDS + [f"filler{number}" for number in range(9000)]  # more than one block of the file
+    made.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), 40)).astype("f"))
+    return made
+
+
+@pytest.mark.parametrize(
+    ("file", "options"),
+    [
+        ("w.txt", {}),
+        ("w.bin", {"binary": True}),
+        ("w.bin.gz", {"binary": True}),
+        ("w.vec.gz", {}),
+        ("glove.txt", {"write_header": False}),
+    ],
+)
+def test_word_vector_files(vectors, file, options):
+    vectors.save_word2vec_format(file, **options)
+    rows = call(
+        "embed",
+        "-m",
+        f"static:{file}",
+        given=[*KNOWN, {"compound": "null", "c1": "café", "c2": "filler8999"}],
+    )
+    assert np.array_equal(matrix(rows), vectors[["flea_market", "bookstore", "null"]])
+    for role in ("c1", "c2"):
+        assert np.array_equal(matrix(rows, role), vectors[column(rows, role)])
+
+
+def test_fasttext_builds_unknown_texts_from_subwords():
+    save_facebook_model(
+        FastText([WORDS] * 20, vector_size=12, min_count=1, bucket=500, workers=1), "model.bin"
+    )
+    rows = call("embed", "-m", "static:model.bin", given=[*KNOWN, *items("red ball", "zoo+café")])
+    theirs = load_facebook_vectors("model.bin")
+    np.testing.assert_allclose(
+        matrix(rows), theirs[["flea_market", "bookstore", "red ball", "zoocafé"]], atol=1e-7
+    )
+    np.testing.assert_allclose(matrix(rows, "c1"), theirs[column(rows, "c1")], atol=1e-7)
+
+
+def test_a_users_own_vectors_for_the_texts_listed():
+    texts = output(
+        "cce embed --list-texts -o keys.txt; cat keys.txt", "flea market\nbook+store\n"
+    ).splitlines()
+    own = np.random.default_rng(0).normal(size=(len(texts), 5))
+    np.save("own.npy", own)
+    pd.DataFrame({"phrase": texts, "embedding": list(own)}).to_parquet("own.parquet")
+    for options in (["static:own.parquet"], ["static:own.npy", "--keys", "keys.txt"]):
+        assert np.array_equal(
+            matrix(call("embed", "-m", *options, given=KNOWN)), own[[0, 3]].astype("f")
+        )
+    Path("keys.txt").write_text("flea\n")
+    with pytest.raises(CceError, match="1 lines"):
+        call("embed", "-m", "static:own.npy", "--keys", "keys.txt", given=KNOWN)
+
+
+def test_unknown_texts_are_listed_or_their_items_skipped(vectors):
+    vectors.save_word2vec_format("w.txt")
+    entries = "red ball\nflea market\nzoo+book\n"
+    refused, skipped = (
+        shell(f"cce embed -m static:w.txt {flag}", entries) for flag in ("", "--skip-invalid")
+    )
+    assert (refused.returncode, refused.stdout) == (1, b"")
+    assert b"3 texts: 'red ball', 'zoobook', 'zoo'" in refused.stderr
+    assert (skipped.stdout.count(b"\n"), b"skipped 2 invalid rows" in skipped.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_file_cut_short_is_refused(vectors, binary):
+    vectors.save_word2vec_format("w", binary=binary)
+    Path("w").write_bytes(Path("w").read_bytes()[:-500])
+    with pytest.raises(CceError, match="cannot read its vectors"):
+        call("embed", "-m", "static:w", given=KNOWN)
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def test_no_pickle_is_loaded():
+    Path("w.kv").write_bytes(pickle.dumps(Trap()))
+    np.save("w.npy", np.array([[Trap()]], object))
+    Path("keys").write_text("flea\n")
+    for arguments in (
+        ["embed", "-m", "static:w.kv"],
+        ["embed", "-m", "static:w.npy", "--keys", "keys"],
+        ["compose", "w.kv"],
+    ):
+        with pytest.raises(CceError):
+            call(*arguments, given=KNOWN)
+    assert not Path("ran").exists()

@@ -1,0 +1,173 @@
+"""Small models with random weights, saved by transformers and sentence-transformers themselves."""
+
+import string
+
+import tokenizers
+import torch
+import transformers as tf
+
+CORPUS = [
+    "The blue hat near this lamp is lovely. This red ball is in the book store.",
+    "They saw the hot dog, and the cats sleep. She bought a magenta pomegranate today!",
+] * 3
+SIZE = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "initializer_range": 0.2,
+}
+WINDOW = 48
+
+
+def _wordpiece():
+    words = sorted(
+        {word.strip(".,!").lower() for line in CORPUS for word in line.split()} - {"pomegranate"}
+    )
+    letters = string.ascii_lowercase + string.digits
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *string.punctuation]
+    vocabulary = dict.fromkeys([*vocabulary, *(f"##{letter}" for letter in letters), *words])
+    return tf.BertTokenizer(vocab={token: index for index, token in enumerate(vocabulary)})
+
+
+def _byte_level(adds_start=False, **special):
+    backend = tokenizers.ByteLevelBPETokenizer(trim_offsets=True)
+    backend.train_from_iterator(
+        CORPUS, vocab_size=330, special_tokens=["<|endoftext|>"], show_progress=False
+    )
+    if adds_start:
+        backend.post_processor = tokenizers.processors.TemplateProcessing(
+            "<|endoftext|> $A", special_tokens=[("<|endoftext|>", 0)]
+        )
+    whole = tokenizers.Tokenizer.from_str(backend.to_str())
+    return tf.PreTrainedTokenizerFast(tokenizer_object=whole, eos_token="<|endoftext|>", **special)
+
+
+def _with_start(**options):
+    return _byte_level(bos_token="<|endoftext|>", **options)
+
+
+def _unigram(kind, specials):
+    pieces = ["▁", *string.ascii_letters, *string.punctuation, "▁the", "▁blue", "▁hat", "▁is"]
+    return kind(vocab=[(token, 0.0) for token in specials] + [(piece, -2.0) for piece in pieces])
+
+
+def _bert(kind=tf.BertForMaskedLM):
+    tokenizer = _wordpiece()
+    config = tf.BertConfig(
+        vocab_size=len(tokenizer), intermediate_size=64, max_position_embeddings=WINDOW, **SIZE
+    )
+    return kind(config), tokenizer
+
+
+def _decoder(config_kind, tokenizer, **settings):
+    config = config_kind(
+        vocab_size=len(tokenizer),
+        bos_token_id=0,
+        eos_token_id=0,
+        pad_token_id=None,
+        **SIZE,
+        **settings,
+    )
+    return tf.AutoModelForCausalLM.from_config(config), tokenizer
+
+
+def _xlnet():
+    tokenizer = _unigram(
+        tf.XLNetTokenizer, ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>"]
+    )
+    config = tf.XLNetConfig(
+        vocab_size=len(tokenizer),
+        d_model=32,
+        n_layer=3,
+        n_head=4,
+        d_inner=64,
+        initializer_range=0.2,
+    )
+    return tf.XLNetLMHeadModel(config), tokenizer
+
+
+def _t5():
+    tokenizer = _unigram(
+        lambda vocab: tf.T5Tokenizer(vocab=vocab, extra_ids=0), ["<pad>", "</s>", "<unk>"]
+    )
+    config = tf.T5Config(
+        vocab_size=len(tokenizer), d_model=32, d_kv=8, d_ff=64, num_layers=2, num_heads=4
+    )
+    return tf.T5ForConditionalGeneration(config), tokenizer
+
+
+def _clip():
+    letters = string.ascii_lowercase + string.punctuation
+    tokens = [
+        *letters,
+        *(letter + "</w>" for letter in letters),
+        "<|startoftext|>",
+        "<|endoftext|>",
+    ]
+    tokenizer = tf.CLIPTokenizer(
+        vocab={token: index for index, token in enumerate(tokens)}, merges=[]
+    )
+    ends = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
+    config = tf.CLIPConfig(
+        text_config={"vocab_size": len(tokenizer), "intermediate_size": 64, **ends, **SIZE},
+        vision_config={"image_size": 8, "patch_size": 4, "intermediate_size": 64, **SIZE},
+        projection_dim=20,
+    )
+    return tf.CLIPModel(config), tokenizer
+
+
+_LLAMA = {"intermediate_size": 64, "num_key_value_heads": 2, "max_position_embeddings": 256}
+BUILDERS = {
+    "bert": _bert,
+    "headless-bert": lambda: _bert(tf.BertModel),
+    "gpt2": lambda: _decoder(tf.GPT2Config, _with_start(), n_positions=WINDOW),
+    "gpt2-no-start": lambda: _decoder(tf.GPT2Config, _byte_level(), n_positions=WINDOW),
+    "llama": lambda: _decoder(
+        tf.LlamaConfig, _with_start(adds_start=True, padding_side="left"), **_LLAMA
+    ),
+    "sliding-window": lambda: _decoder(
+        tf.MistralConfig, _with_start(), sliding_window=12, **_LLAMA
+    ),
+    "alibi": lambda: _decoder(tf.BloomConfig, _with_start()),
+    "classifier": lambda: (
+        tf.GPT2ForSequenceClassification(BUILDERS["gpt2"]()[0].config),
+        _with_start(),
+    ),
+    "xlnet": _xlnet,
+    "t5": _t5,
+    "clip": _clip,
+}
+
+
+class Workshop:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, name):
+        path = self.folder / name
+        if not path.exists():
+            torch.manual_seed(0)
+            for part in BUILDERS[name]():
+                part.save_pretrained(path)
+        return str(path)
+
+    def sentence_model(self, name, pooling="mean", include_prompt=True, base="bert"):
+        """A model with a Dense layer, a norm and a default prompt."""
+        from sentence_transformers import SentenceTransformer
+        from sentence_transformers.sentence_transformer import modules
+
+        torch.manual_seed(0)
+        pooled = modules.Pooling(32, pooling, include_prompt=include_prompt)
+        stack = [
+            modules.Transformer(self(base), max_seq_length=40),
+            pooled,
+            modules.Dense(pooled.get_embedding_dimension(), 24),
+            modules.LayerNorm(24),
+            modules.Dense(24, 16, activation_function=torch.nn.GELU(), use_residual=True),
+            modules.Normalize(),
+        ]
+        prompts = {"prompts": {"query": "the book: "}, "default_prompt_name": "query"}
+        SentenceTransformer(modules=stack, device="cpu", **prompts).save(
+            str(self.folder / name), create_model_card=False
+        )
+        return str(self.folder / name)
