@@ -98,6 +98,7 @@ def test_an_interruption_leaves_the_old_output(stream, sent, status):
         process.stdin.write(Path(stream).read_bytes())
         process.stdin.flush()
         process.send_signal(sent)
+        process.stdin.close()
         assert not process.stderr.read().strip()
     assert (process.returncode, Path("out.jsonl").read_text()) == (status, "old")
     assert sent == signal.SIGKILL or len(os.listdir()) == 2

@@ -22,19 +22,25 @@ def blocks(page, languages):
     return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh|python|r")], ids=lambda page: page.name
+)
 def test_the_examples_run(page):
-    """A page's `sh` and `python` blocks run in order. A `bash` block needs a key or a cluster."""
+    """A page's sh, python and r blocks run in order. A bash one needs a key or a download."""
     shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
-    for language, code in blocks(page, "sh|python"):
+    for language, code in blocks(page, "sh|python|r"):
         if "parallel " in code:
             program("parallel")
-        output(code) if language == "sh" else output("python -", code)
+        output(code) if language == "sh" else output(
+            program({"r": "Rscript"}.get(language, language)) + " -", code
+        )
 
 
 def test_every_other_example_is_a_valid_call():
     text = "\n".join(code for page in PAGES for _, code in blocks(page, "bash|text"))
-    calls = re.findall(r"(?:^ *|\| )cce (\w+)(.*?)(?= \||$| >| #)", text.replace("\\\n", ""), re.MULTILINE)
+    calls = re.findall(
+        r"(?:^ *|\| )cce (\w+)(.*?)(?= \||$| >| #)", text.replace("\\\n", ""), re.MULTILINE
+    )
     assert len(calls) > 40
     for name, arguments in calls:
         arguments = re.sub(r"\$\{?\w+\}?", "1", arguments)
@@ -49,13 +55,23 @@ def test_links_in_the_docs_lead_somewhere():
 
 def test_the_docs_state_the_limits():
     page = (ROOT / "docs/streams.md").read_text()
-    stated = [limits.LINE_BYTES >> 20, limits.NESTING, limits.COLUMNS, limits.SHEET_CELLS, limits.VECTOR_SIZE, limits.EXPANSION]
+    stated = [
+        limits.LINE_BYTES >> 20,
+        limits.NESTING,
+        limits.COLUMNS,
+        limits.SHEET_CELLS,
+        limits.VECTOR_SIZE,
+        limits.EXPANSION,
+    ]
     assert all(f"| {limit:,}" in page for limit in stated)
 
 
 def test_the_generated_manuals_have_not_drifted():
     output(f"python {ROOT}/scripts/manuals.py fresh")
-    done = shell(f"diff -r fresh/man {ROOT}/man && diff -r fresh/completions {ROOT}/completions && diff fresh/docs/commands.md {ROOT}/docs")
+    done = shell(
+        f"diff -r fresh/man {ROOT}/man && diff -r fresh/completions {ROOT}/completions && diff "
+        f"fresh/docs/commands.md {ROOT}/docs"
+    )
     assert done.returncode == 0, "run `make manuals`\n" + done.stdout.decode()
 
 
@@ -98,30 +114,49 @@ def complete_in_bash(line):
     words = f"COMP_WORDS=({line}); COMP_CWORD={len(line.split()) - 1}"
     # For files, the script hands over to bash's own completion.
     files = 'compopt() { compgen -f -- "${COMP_WORDS[COMP_CWORD]}"; }'
-    return output(f'source {ROOT}/completions/cce.bash; {files}; {words}; _cce_completion cce; echo "${{COMPREPLY[@]}}"')
+    return output(
+        f"source {ROOT}/completions/cce.bash; {files}; {words}; "
+        '_cce_completion cce; echo "${COMPREPLY[@]}"'
+    )
 
 
 def complete_in_fish(line):
-    return output(f"{program('fish')} --no-config -c 'source {ROOT}/completions/cce.fish; complete -C \"{line}\"'")
+    return output(
+        f"{program('fish')} --no-config -c 'source {ROOT}/completions/cce.fish; complete -C "
+        f'"{line}"\''
+    )
 
 
 def complete_in_zsh(line):
     script = f"""
         zmodload zsh/zpty
         zpty terminal zsh -f
-        zpty -w terminal 'fpath=({ROOT}/completions $fpath); autoload compinit; compinit -u -D; echo RE''""ADY'
+        zpty -w terminal 'fpath=({ROOT}/completions $fpath)'
+        zpty -w terminal 'autoload compinit; compinit -u -D; echo RE""ADY'
         zpty -r terminal seen '*READY*'
         zpty -w terminal $'{line}\\t\\C-aecho GO""T \\C-e DO""NE'
         zpty -r terminal seen '*GOT*DONE*'
         print -r -- ${{seen##*GOT}}
     """
-    return subprocess.run([program("zsh"), "-fc", script], capture_output=True, text=True, timeout=60, env=os.environ | {"TERM": "xterm"}).stdout
+    return subprocess.run(
+        [program("zsh"), "-fc", script],
+        capture_output=True,
+        text=True,
+        timeout=60,
+        env=os.environ | {"TERM": "xterm"},
+    ).stdout
 
 
 @pytest.mark.parametrize("complete", [complete_in_bash, complete_in_zsh, complete_in_fish])
 @pytest.mark.parametrize(
     ("line", "completed"),
-    [("cce surp", "surprisal"), ("cce compose --method add,dil", "add,dilation"), ("cce data par", "paraphrases"), ("cce plot dom", "dominance"), ("cce score my", "my-vectors.h5")],
+    [
+        ("cce surp", "surprisal"),
+        ("cce compose --method add,dil", "add,dilation"),
+        ("cce data par", "paraphrases"),
+        ("cce plot dom", "dominance"),
+        ("cce score my", "my-vectors.h5"),
+    ],
 )
 def test_completion_in_each_real_shell(complete, line, completed):
     Path("my-vectors.h5").touch()

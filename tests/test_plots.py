@@ -24,14 +24,24 @@ def streams():
         for row in embedded(10, 10, noise=1 - layer / 2, model=AWKWARD, layer=layer)
     ]
     scores = call("score", given=call("compose", given=vectors))
-    stimuli = [{"model": AWKWARD, "condition": [AWKWARD, "b"][n % 3 == 0], "combinatory": n % 2 == 0} for n in range(40)]
+    stimuli = [
+        {"model": AWKWARD, "condition": [AWKWARD, "b"][n % 3 == 0], "combinatory": n % 2 == 0}
+        for n in range(40)
+    ]
     return {
         "umap": vectors[:100],
         **dict.fromkeys(["density", "dominance", "layers"], scores),
         "correlation": call("correlate", given=scores),
-        "surprisal": [row | {"surprisal": draw.uniform(), "adjusted": draw.normal()} for row in stimuli],
+        "surprisal": [
+            row | {"surprisal": draw.uniform(), "adjusted": draw.normal()} for row in stimuli
+        ],
         "retention": [
-            row | {"distance": distance, "layers": (layers := draw.uniform(size=3)).tolist(), "cosine": layers.mean()}
+            row
+            | {
+                "distance": distance,
+                "layers": (layers := draw.uniform(size=3)).tolist(),
+                "cosine": layers.mean(),
+            }
             for row in stimuli
             for distance in (1, 2)
         ],
@@ -47,14 +57,18 @@ def where(rows, **values):
 
 
 def draw(kind, rows, file, *options):
-    cce.main(["plot", kind, write_jsonl("in.jsonl", rows), *options, "-o", file], standalone_mode=False)
+    cce.main(
+        ["plot", kind, write_jsonl("in.jsonl", rows), *options, "-o", file], standalone_mode=False
+    )
     return Path(file).read_bytes()
 
 
 def test_density_is_scipys_estimate(streams):
     for series in ("cosine", "baseline"):
         curve = where(data("density", streams, "--method", "add"), layer=1, series=series)
-        theirs = stats.gaussian_kde(column(where(streams["density"], layer=1, method="add"), series))
+        theirs = stats.gaussian_kde(
+            column(where(streams["density"], layer=1, method="add"), series)
+        )
         assert column(curve, "density") == pytest.approx(theirs(column(curve, "x")))
         assert max(column(curve, "x")) <= 1
 
@@ -65,34 +79,53 @@ def test_dominance_is_each_constituents_mean_in_the_leaders_order(streams):
     assert len(rows) == 2 * 20
     for row in rows:
         own = where(scores, model=row["model"], method="add", **{row["side"]: row["constituent"]})
-        assert (row["n"], row["dominance"]) == pytest.approx((10, np.mean(column(own, "dominance"))))
+        assert (row["n"], row["dominance"]) == pytest.approx(
+            (10, np.mean(column(own, "dominance")))
+        )
     leader = sorted(where(rows, model="m1", side="c2"), key=lambda row: -row["dominance"])
     assert column(leader, "order") == list(range(1, 11))
 
 
 def test_layers_and_correlation_plot_what_the_summaries_say(streams):
-    summaries = [row for row in call("jsdiv", given=streams["layers"]) if row["method"] in ("add", "mean", "c1", "c2")]
+    summaries = [
+        row
+        for row in call("jsdiv", given=streams["layers"])
+        if row["method"] in ("add", "mean", "c1", "c2")
+    ]
     plotted = data("layers", streams, "--method", "add")
     for name in ("layer", "method", "cosine", "rank"):
         assert column(plotted, name) == column(summaries, name)
-    assert column(data("correlation", streams), "r_ci") == column(where(streams["correlation"], method="add"), "r_ci")
+    assert column(data("correlation", streams), "r_ci") == column(
+        where(streams["correlation"], method="add"), "r_ci"
+    )
 
 
 def test_surprisal_means_with_peoples_ratings(streams):
-    Path("people.csv").write_text("Condition;Combinatory;Rating\nb;TRUE;4,5\nb;TRUE;3,5\nb;FALSE;2\n")
+    Path("people.csv").write_text(
+        "Condition;Combinatory;Rating\nb;TRUE;4,5\nb;TRUE;3,5\nb;FALSE;2\n"
+    )
     people, _, *bars = data("surprisal", streams, "--ratings", "people.csv")
     assert (people["dataset"], people["combinatory"], people["mean"]) == ("humans", True, 4)
     assert len(bars) == 4
     for bar in bars:
-        values = column(where(streams["surprisal"], condition=bar["condition"], combinatory=bar["combinatory"]), "adjusted")
-        assert [bar["mean"], *bar["mean_ci"]] == pytest.approx([np.mean(values), *stats.ttest_1samp(values, 0).confidence_interval()])
+        values = column(
+            where(streams["surprisal"], condition=bar["condition"], combinatory=bar["combinatory"]),
+            "adjusted",
+        )
+        assert [bar["mean"], *bar["mean_ci"]] == pytest.approx(
+            [np.mean(values), *stats.ttest_1samp(values, 0).confidence_interval()]
+        )
 
 
 def test_retention_means_by_distance_and_by_layer(streams):
     cell = {"condition": "b", "combinatory": False, "distance": 2}
     own = where(streams["retention"], **cell)
-    assert column(where(data("retention", streams), **cell), "cosine") == pytest.approx([np.mean(column(own, "cosine"))])
-    assert column(where(data("retention", streams, "--by-layer"), **cell), "cosine") == pytest.approx(np.mean(column(own, "layers"), 0))
+    assert column(where(data("retention", streams), **cell), "cosine") == pytest.approx(
+        [np.mean(column(own, "cosine"))]
+    )
+    assert column(
+        where(data("retention", streams, "--by-layer"), **cell), "cosine"
+    ) == pytest.approx(np.mean(column(own, "layers"), 0))
 
 
 def test_umap_keeps_compounds_near_their_dominant_part_in_any_order():
@@ -103,14 +136,23 @@ def test_umap_keeps_compounds_near_their_dominant_part_in_any_order():
     for point in where(points, kind="compound"):
         for side in ("c1", "c2"):
             places[side, point[side]].append([point["x"], point["y"]])
-    by_c1, by_c2 = (np.mean([np.std(xy, 0) for key, xy in places.items() if key[0] == side]) for side in ("c1", "c2"))
+    by_c1, by_c2 = (
+        np.mean([np.std(xy, 0) for key, xy in places.items() if key[0] == side])
+        for side in ("c1", "c2")
+    )
     assert by_c1 < by_c2 / 2
     assert len(where(points, kind="part")) == 20
 
 
 @pytest.mark.parametrize(
     ("kind", "options"),
-    [*((kind, ()) for kind in KINDS), ("density", ("--overlay",)), ("layers", ("--field", "rank")), ("retention", ("--by-layer",)), ("umap", ("--highlight", word(1)))],
+    [
+        *((kind, ()) for kind in KINDS),
+        ("density", ("--overlay",)),
+        ("layers", ("--field", "rank")),
+        ("retention", ("--by-layer",)),
+        ("umap", ("--highlight", word(1))),
+    ],
 )
 def test_a_figure_is_the_same_each_time_and_shows_text_as_typed(streams, kind, options):
     figure = draw(kind, streams[kind], "a.svg", *options)
@@ -121,24 +163,47 @@ def test_a_figure_is_the_same_each_time_and_shows_text_as_typed(streams, kind, o
 @pytest.mark.parametrize("sentences", [2, 30])
 def test_words_get_a_line_a_sentence(sentences):
     words = [
-        {"line": line, "position": n, "word": f"${n}", "surprisal": n or None, "model": "m", "signature": "surprisal:unit=word"}
+        {
+            "line": line,
+            "position": n,
+            "word": f"${n}",
+            "surprisal": n or None,
+            "model": "m",
+            "signature": "surprisal:unit=word",
+        }
         for line in range(sentences)
         for n in range(4)
     ]
-    assert column(call("plot", "surprisal", "--data", given=words), "surprisal") == column(words, "surprisal")
-    assert (b"<!-- $3 -->" if sentences == 2 else b"30 sentences") in draw("surprisal", words, "a.svg")
+    assert column(call("plot", "surprisal", "--data", given=words), "surprisal") == column(
+        words, "surprisal"
+    )
+    assert (b"<!-- $3 -->" if sentences == 2 else b"30 sentences") in draw(
+        "surprisal", words, "a.svg"
+    )
 
 
 @pytest.mark.parametrize(("suffix", "magic"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
 def test_other_formats_are_the_same_from_process_to_process(streams, suffix, magic):
     write_jsonl("in.jsonl", streams["dominance"])
-    output(f"for name in a b; do cce plot dominance in.jsonl -o $name.{suffix}; done; cmp a.{suffix} b.{suffix}", DISPLAY="")
+    output(
+        f"for name in a b; do cce plot dominance in.jsonl -o $name.{suffix}; done; cmp "
+        f"a.{suffix} b.{suffix}",
+        DISPLAY="",
+    )
     assert Path(f"a.{suffix}").read_bytes().startswith(magic)
 
 
 @pytest.mark.parametrize(
     ("kind", "first"),
-    [("density", "score"), ("dominance", "score"), ("layers", "score"), ("umap", "embed"), ("correlation", "correlate"), ("surprisal", "surprisal"), ("retention", "retention")],
+    [
+        ("density", "score"),
+        ("dominance", "score"),
+        ("layers", "score"),
+        ("umap", "embed"),
+        ("correlation", "correlate"),
+        ("surprisal", "surprisal"),
+        ("retention", "retention"),
+    ],
 )
 def test_the_wrong_stream_names_the_command_to_run(kind, first):
     with pytest.raises(CceError, match=f"run `cce {first}` first"):
@@ -148,4 +213,6 @@ def test_the_wrong_stream_names_the_command_to_run(kind, first):
 
 def test_a_wrong_call_is_refused():
     assert "-o figure.png" in failure("cce plot density", status=2)
-    assert "--overlay does not apply to umap" in failure("cce plot umap --overlay -o a.png", status=2)
+    assert "--overlay does not apply to umap" in failure(
+        "cce plot umap --overlay -o a.png", status=2
+    )

@@ -18,12 +18,19 @@ FORMATS = pytest.mark.parametrize("suffix", ["jsonl", "h5", "csv", "tsv"])
 @FORMATS
 def test_a_stream_of_vectors(suffix):
     first, second = read_records(Input((str(SAMPLES / f"composed.{suffix}"),)))
-    assert [first[name] for name in ("compound", "rating", "note", "model")] == ["red ball", 4.5, "=1+1", "openai:openai-model"]
+    assert [first[name] for name in ("compound", "rating", "note", "model")] == [
+        "red ball",
+        4.5,
+        "=1+1",
+        "openai:openai-model",
+    ]
     assert (second["c1"], second.get("rating"), second["split_guessed"]) == ("book", None, True)
     assert np.array_equal(first["vectors"]["c2"], vector_of("ball", 4))
     assert np.array_equal(second["predicted"]["add"], vector_of("book", 4) + vector_of("store", 4))
     assert first["fit"]["weighted"] == {"alpha": 0.25, "beta": 0.75}
-    assert column(call("score", SAMPLES / f"composed.{suffix}"), "method") == ["add", "weighted"] * 2
+    assert (
+        column(call("score", SAMPLES / f"composed.{suffix}"), "method") == ["add", "weighted"] * 2
+    )
 
 
 @FORMATS
@@ -43,17 +50,24 @@ def test_a_stream_of_retention(suffix):
 )
 def test_paid_vectors_are_found_again(empty_cache, options):
     empty_cache.mkdir()
-    (empty_cache / "paid.sqlite").write_bytes(gzip.decompress((SAMPLES / "paid.sqlite.gz").read_bytes()))
+    (empty_cache / "paid.sqlite").write_bytes(
+        gzip.decompress((SAMPLES / "paid.sqlite.gz").read_bytes())
+    )
     arguments = ("embed", *options.split(), "--retries", 0)
     assert call(*arguments, "--dry-run", given=[{"compound": "red ball"}])[0]["to_send"] == 0
-    assert np.array_equal(matrix(call(*arguments, given=[{"compound": "red ball"}])), [vector_of("red ball", 4)])
+    assert np.array_equal(
+        matrix(call(*arguments, given=[{"compound": "red ball"}])), [vector_of("red ball", 4)]
+    )
 
 
 def test_the_key_of_each_providers_own_endpoint_stays_the_same():
     from cce.models.embedder import open_embedder
     from cce.models.options import Embedding
 
-    keys = [open_embedder(name, Embedding()).cache_key(None) for name in ("openai:m", "mistral:m", "google:m")]
+    keys = [
+        open_embedder(name, Embedding()).cache_key(None)
+        for name in ("openai:m", "mistral:m", "google:m")
+    ]
     unset = {"endpoint": None, "dimensions": None}
     assert keys == [
         {"model": "openai:m", **unset},

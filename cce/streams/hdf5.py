@@ -25,7 +25,8 @@ _EXACT_IN_FLOAT = 2**53
 def write(records: Iterable[Fields], file: IO[bytes]) -> None:
     # Vectors go straight in. Other fields wait until all their values have shown their type.
     kinds: dict[Path, set[str]] = defaultdict(set)
-    with h5py.File(file, "w", track_order=True) as h5:
+    guarded = _DeferredErrors(file)
+    with h5py.File(guarded, "w", track_order=True) as h5:
         h5.attrs["cce_format"] = FORMAT_VERSION
         vectors = _VectorWriter(h5)
 
@@ -33,6 +34,7 @@ def write(records: Iterable[Fields], file: IO[bytes]) -> None:
             for block in batched(records, _BLOCK):
                 flat = [flatten(record, NESTED_FIELDS) for record in block]
                 vectors.move_from(flat)
+                guarded.check()
                 for record, values in zip(block, flat, strict=True):
                     for path, value in values.items():
                         kinds[path].add(_kind(value))
@@ -48,6 +50,31 @@ def write(records: Iterable[Fields], file: IO[bytes]) -> None:
                 values = [fields.get(path) for fields in flat]
                 dataset[start : start + len(block)] = _encode(values, kind, dataset.dtype)
             start += len(block)
+    guarded.check()
+
+
+class _DeferredErrors:
+    """HDF5 crashes when it cannot close a file, so a full disk is kept from it until it has."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._error: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(self._file, name)
+
+        def guarded(*arguments: Any) -> Any:
+            try:
+                return 0 if self._error else method(*arguments)
+            except OSError as error:
+                self._error = error
+                return 0
+
+        return guarded
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
 
 
 class _VectorWriter:

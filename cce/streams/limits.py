@@ -6,7 +6,7 @@ COLUMNS = 10_000
 SHEET_CELLS = 20_000_000
 VECTOR_SIZE = 65_536
 EXPANSION = 200
-EXPANSION_FREE_BYTES = 64 * 2**20
+EXPANSION_FREE_BYTES = 8 * 2**20
 
 
 def expands_too_far(packed_bytes: int, unpacked_bytes: int) -> bool:

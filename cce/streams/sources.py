@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import shutil
 import sys
 import tempfile
 import zlib
@@ -10,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from cce.messages import CceError
 from cce.streams import limits
@@ -49,7 +48,7 @@ class Source(ExitStack):
         self._encoding = encoding
         if path == STDIN and sys.stdin.isatty():
             raise CceError("no input: name a file, or pipe one in (see --help)")
-        self._file: IO[bytes] = self.enter_context(
+        self._file: Any = self.enter_context(
             open(sys.stdin.fileno() if path == STDIN else path, "rb", _BLOCK, closefd=path != STDIN)  # noqa: SIM115
         )
         self._read_head()
@@ -63,7 +62,7 @@ class Source(ExitStack):
         if rewinds:
             self._file.seek(0)
         else:
-            rest = iter(partial(self._file.read, _BLOCK), b"")
+            rest = iter(partial(self._file.read1, _BLOCK), b"")
             self._file = io.BufferedReader(_Chunks(chain([self.head], rest)), _BLOCK)
 
     def _unzip(self, file: IO[bytes]) -> Iterator[bytes]:
@@ -89,18 +88,23 @@ class Source(ExitStack):
         """The first characters, less any that show nothing."""
         return self.head.decode(self._encoding or "utf-8", "ignore").lstrip("\ufeff \t\r\n")
 
-    def rewound(self) -> IO[bytes]:
+    def rewound(self, is_text: bool = False) -> IO[bytes]:
         """The bytes from their start, in a file that can seek. A pipe is copied to disk once."""
         if not self._file.seekable():
             copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            shutil.copyfileobj(self._file, copy, _BLOCK)
+            unbroken = 0  # bytes since a line last ended
+            while block := self._file.read1(_BLOCK):
+                copy.write(block)
+                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+                if is_text:
+                    self._check_length(unbroken, None)
             self._file = copy
         self._file.seek(0)
-        return self._file
+        return cast(IO[bytes], self._file)
 
     def text_lines(self) -> Iterator[str]:
         """Every line from the start, with its ending. This can be called again."""
-        file = self.rewound()
+        file = self.rewound(is_text=True)
         text = io.TextIOWrapper(file, self._encoding or "utf-8", "surrogateescape", newline="")
         number = 0
         try:
@@ -128,9 +132,9 @@ class Source(ExitStack):
             self._check_length(len(line), number)
             yield line.removeprefix(b"\xef\xbb\xbf")
 
-    def _check_length(self, length: int, line: int) -> None:
+    def _check_length(self, length: int, line: int | None) -> None:
         if length >= limits.LINE_BYTES:
-            raise self.error(f"the line is longer than {limits.LINE_BYTES >> 20} MiB", line)
+            raise self.error(f"a line is longer than {limits.LINE_BYTES >> 20} MiB", line)
 
     def undecodable(self, line: int) -> CceError:
         return self.error(

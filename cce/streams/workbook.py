@@ -47,12 +47,13 @@ def _sheets(source: Source, chosen: str | None) -> dict[str, list[Row]]:
     try:
         if source.head.startswith(b"PK"):
             _check_size(source.rewound(), source)
-        book = CalamineWorkbook.from_filelike(source.rewound(), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(source.rewound())
         if chosen is not None and chosen not in book.sheet_names:
             raise source.error(f"no sheet {quote(chosen)}; there are {listing(book.sheet_names)}")
         sheets = {}
         for name in book.sheet_names if chosen is None else [chosen]:
-            grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            grid = sheet.to_python(skip_empty_area=False)
             rows = [Row(line, list(map(_shown, cells))) for line, cells in enumerate(grid, 1)]
             sheets[name] = [row for row in rows if filled(row.cells)]
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:

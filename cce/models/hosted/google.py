@@ -35,7 +35,7 @@ class GoogleEmbedder(HostedEmbedder):
         if self.service.api_key_env:
             return Credentials(self.key()), None
         if self.is_elsewhere:
-            return AnonymousCredentials(), "none"
+            return AnonymousCredentials(), None
         try:
             return google.auth.default(scopes=["https://www.googleapis.com/auth/cloud-platform"])
         except GoogleAuthError:
@@ -49,16 +49,14 @@ class GoogleEmbedder(HostedEmbedder):
 
         credentials, default_project = self._credentials()
         project = os.environ.get("GOOGLE_CLOUD_PROJECT") or default_project
-        if not project:
+        if not project and not self.is_elsewhere:
             raise CceError(f"{self.name} needs a project: set GOOGLE_CLOUD_PROJECT")
         client = PredictionServiceClient(
             credentials=credentials,
             transport="rest",
             client_options={"api_endpoint": self.endpoint},
         )
-        path = (
-            f"projects/{project}/locations/{self._location}/publishers/google/models/{self.model}"
-        )
+        path = f"projects/{project or 'none'}/locations/{self._location}/publishers/google/models/{self.model}"
         parameters: dict[str, object] = {"autoTruncate": False}
         if self.service.dimensions:
             parameters["outputDimensionality"] = self.service.dimensions
