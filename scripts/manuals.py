@@ -69,9 +69,7 @@ def man_page(ctx: click.Context) -> str:
     ]
     sections = option_sections(ctx)
     if ctx.parent is None:
-        sections["Commands"] = [
-            (c.info_name or "", c.command.get_short_help_str(100)) for c in contexts() if c.parent
-        ]
+        sections["Commands"] = list(COMMANDS.items())
     for section, rows in sections.items():
         lines += [
             f".SH {section.upper()}",

@@ -5,6 +5,7 @@ import random
 import threading
 import time
 import zlib
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -19,8 +20,15 @@ LIMITS = {
 FAULTS = ("429", "500", "drop", "short", "size", "index", "zero")
 
 
+@cache
 def vector_of(text, size=16):
     return np.random.default_rng(zlib.crc32(text.encode())).standard_normal(size, np.float32)
+
+
+@cache
+def _as_json(text, size):
+    """Kept, so that in a benchmark the server does not compete with its client for the cores."""
+    return orjson.Fragment(orjson.dumps(vector_of(text, size), option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 class Service(ThreadingHTTPServer):
@@ -151,6 +159,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             if body.get("encoding_format") == "base64" and fault != "floats":
                 vectors = [base64.b64encode(each).decode() for each in vectors]
+            elif not fault:
+                vectors = [_as_json(text, len(vectors[0])) for text in texts]
             data = [
                 {"object": "embedding", "index": index, "embedding": each}
                 for index, each in enumerate(vectors)

@@ -68,7 +68,7 @@ def test_each_method_is_its_formula_at_its_best_parameter():
 @pytest.mark.parametrize(
     "size", [4, 20, 200], ids=["more-words-than-dimensions", "between", "fewer"]
 )
-@pytest.mark.parametrize("penalty", [1.0, 0.001, 50.0])
+@pytest.mark.parametrize("penalty", [1.0, 0.001, 200.0])
 def test_ridge_equals_scikit_learns_on_each_fold(size, penalty):
     rows = embedded(30, 8, size)
     ours = matrix(

@@ -4,7 +4,7 @@ from cce.sentences.options import Pairing
 from cce.streams.options import Input, Output
 
 
-@command(short_help="Count the minimal pairs that a model, or people, get right.")
+@command()
 @bundle(
     "pairing",
     Pairing,

@@ -5,7 +5,7 @@ from cce.cli.base import command, option
 from cce.streams.options import Output
 
 
-@command(short_help="Show or clear the cached vectors and prepared models.")
+@command()
 @click.argument("model", required=False)
 @option(
     "--clear",

@@ -17,7 +17,7 @@ _LIKE_A_PATH = re.compile(
 )
 
 
-@command(short_help="Show how compositional some compounds are, in one step.")
+@command()
 @compound_options.embedding
 @compound_options.splitting
 @compound_options.composition

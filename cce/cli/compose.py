@@ -4,7 +4,7 @@ from cce.compounds.options import Composition
 from cce.streams.options import Input, Output
 
 
-@command(short_help="Predict each compound's vector from its parts'.")
+@command()
 @compound_options.composition
 @compound_options.train
 @option(

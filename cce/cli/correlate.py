@@ -3,7 +3,7 @@ from cce.cli.base import command, list_option, option
 from cce.streams.options import Input, Output
 
 
-@command(short_help="Correlate scores with your own columns, such as ratings.")
+@command()
 @option(
     "--field", default="cosine", show_default=True, metavar="FIELD", help="The score to correlate."
 )

@@ -18,7 +18,7 @@ _DATA_SETS = {
 }
 
 
-@command(short_help="Write the items or stimuli of a study.")
+@command()
 @click.argument(
     "name", type=Name("data set", [name for name in _DATA_SETS if " " not in name]), metavar="NAME"
 )

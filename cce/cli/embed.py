@@ -5,7 +5,7 @@ from cce.models.options import Embedding
 from cce.streams.options import Input, Output, Shard
 
 
-@command(short_help="Add the vectors of each compound and of its two parts.")
+@command()
 @compound_options.embedding
 @compound_options.splitting
 @option(

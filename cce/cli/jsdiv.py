@@ -6,7 +6,7 @@ from cce.compounds.options import Summary
 from cce.streams.options import Input, Output
 
 
-@command(short_help="Summarise scores for each model and method.")
+@command()
 @bundle(
     "summary",
     Summary,

@@ -12,10 +12,21 @@ import click
 from cce import __version__
 from cce.messages import CceError, printable
 
-COMMANDS = (
-    *("check", "data", "embed", "compose", "score", "jsdiv", "correlate"),
-    *("surprisal", "accuracy", "retention", "plot", "cache"),
-)
+# Each is a module here. Listing them imports none.
+COMMANDS = {
+    "check": "Show how compositional some compounds are, in one step.",
+    "data": "Write the items or stimuli of a study.",
+    "embed": "Add the vectors of each compound and of its two parts.",
+    "compose": "Predict each compound's vector from its parts'.",
+    "score": "Score each prediction by its cosine and its rank.",
+    "jsdiv": "Summarise scores for each model and method.",
+    "correlate": "Correlate scores with your own columns, such as ratings.",
+    "surprisal": "Score words and sentences by their surprisal, in bits.",
+    "accuracy": "Count the minimal pairs that a model, or people, get right.",
+    "retention": "Measure how much of a word later words keep, at each layer.",
+    "plot": "Draw a figure, as PNG, SVG or PDF.",
+    "cache": "Show or clear the cached vectors and prepared models.",
+}
 
 
 class _Commands(click.Group):
@@ -26,7 +37,12 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = getattr(importlib.import_module(f"cce.cli.{cmd_name}"), cmd_name)
+        command.short_help = COMMANDS[cmd_name]
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:

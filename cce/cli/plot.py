@@ -11,7 +11,7 @@ from cce.plots.options import FIGURE_FORMATS, KINDS, Plotting
 from cce.streams.options import Input, Output
 
 
-@command(short_help="Draw a figure, as PNG, SVG or PDF.")
+@command()
 @click.argument("kind", type=Name("figure", KINDS), metavar="KIND")
 @option(
     "--data",

@@ -5,7 +5,7 @@ from cce.sentences.options import Retention
 from cce.streams.options import Input, Output, Shard
 
 
-@command(short_help="Measure how much of a word later words keep, at each layer.")
+@command()
 @model_options.models(DEFAULT_LANGUAGE_MODEL, "A Hugging Face model, by name or folder.")
 @option(
     "--span",

@@ -3,7 +3,7 @@ from cce.cli.base import command
 from cce.streams.options import Input, Output
 
 
-@command(short_help="Score each prediction by its cosine and its rank.")
+@command()
 @compound_options.rank
 @stream_options.seed
 @stream_options.reads()

@@ -9,7 +9,7 @@ from cce.sentences.options import UNITS, Scoring
 from cce.streams.options import Input, Output, Shard
 
 
-@command(short_help="Score words and sentences by their surprisal, in bits.")
+@command()
 @model_options.models(
     DEFAULT_LANGUAGE_MODEL, "A causal or masked Hugging Face model, by name or folder."
 )

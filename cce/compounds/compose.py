@@ -15,7 +15,7 @@ from cce.messages import CceError, counted, note
 from cce.stats import Codes
 from cce.streams import signature
 from cce.streams.fields import enter
-from cce.streams.groups import Group, GroupKey
+from cce.streams.groups import Group, GroupKey, usable_rows
 from cce.streams.options import Input
 from cce.streams.read import read_records
 from cce.streams.records import Record, Skipper
@@ -138,7 +138,7 @@ def _predict(fits: list[Fit], rows: Codes, row_folds: Codes, size: int) -> list[
     with np.errstate(over="ignore", invalid="ignore"):
         for fold, fit in enumerate(fits):
             predicted[row_folds == fold] = fit.predict(rows[row_folds == fold])
-    usable: Any = predicted.any(axis=1) & np.isfinite(predicted).all(axis=1)
+    usable = usable_rows(predicted)
     return [
         vector if is_usable else None
         for vector, is_usable in zip(predicted, usable.tolist(), strict=True)

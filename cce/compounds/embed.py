@@ -16,7 +16,7 @@ from cce.models.options import Embedding
 from cce.models.pooling import Array
 from cce.streams import signature
 from cce.streams.fields import Path, enter
-from cce.streams.groups import vector_fault
+from cce.streams.groups import usable_rows
 from cce.streams.records import Record, Skipper, batched
 from cce.streams.shapes import Shape
 from cce.streams.spool import Spool
@@ -199,13 +199,10 @@ def _fetch(
 
 
 def _sound_part(batch: Batch, model: str, faults: dict[Text, str]) -> Batch:
-    sound = np.all(
-        [np.isfinite(layer).all(axis=1) & layer.any(axis=1) for layer in batch.vectors], axis=0
-    )
+    sound = np.all([usable_rows(layer) for layer in batch.vectors], axis=0)
     if sound.all():
         return batch
     for row in np.flatnonzero(~sound).tolist():
-        fault = next(filter(None, (vector_fault(layer[row]) for layer in batch.vectors)))
-        faults[batch.texts[row]] = f"gets a vector from {model} that {fault}"
+        faults[batch.texts[row]] = f"gets a vector from {model} that is zero or not finite"
     kept = [text for text, is_sound in zip(batch.texts, sound, strict=True) if is_sound]
     return Batch(kept, [layer[sound] for layer in batch.vectors])

@@ -1,11 +1,11 @@
 """Ridge regression of w on [u; v], with an intercept.
 
 Constituents repeat, so the work is done on distinct words. With C marking each item's two words
-and L holding the words' features, the design matrix is C L, and its Gram matrix is L' (C'C) L.
+and L holding the words' centred vectors, the design matrix is C L.
 """
 
 from collections.abc import Iterator
-from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -18,99 +18,142 @@ from cce.stats import Codes, Floats
 from cce.streams.groups import Matrix
 
 _PENALTIES = [10.0**power for power in range(-3, 5)]
+# Taking a fold back out of a fit multiplies rounding errors by up to |[u; v]|^2 / penalty.
+_MOST_AMPLIFICATION = {np.float32: 4, np.float64: 1000}
+
+
+class _Design:
+    """C, L and C'w for some of the items."""
+
+    def __init__(self, data: Triples, tables: list[Floats], rows: Codes) -> None:
+        self.cut = cut = len(tables[0])  # the words of c1 come first
+        self.first, self.second = data.u.word, cut + data.v.word
+        places = (np.concatenate([self.first[rows], self.second[rows]]), np.tile(rows, 2))
+        marks = sparse.csr_array(
+            (np.ones(2 * len(rows), np.float32), places), (cut + len(tables[1]), len(data))
+        )
+        self.together = (marks @ marks.T).astype(tables[0].dtype)  # C'C
+        self.counts = self.together.diagonal()
+        self.left, self.right = (
+            table - counts @ table / len(rows)
+            for table, counts in zip(tables, np.split(self.counts, [cut]), strict=True)
+        )
+        self.sums = (marks @ data.w).astype(tables[0].dtype, copy=False)
+        self.mean = (self.sums[:cut].sum(axis=0, dtype=np.float64) / len(rows)).astype(
+            self.sums.dtype
+        )
+        self.sums -= self.counts[:, None] * self.mean
+
+    def predict(self, by_word: Floats, rows: Codes) -> Floats:
+        predicted: Floats = by_word[self.first[rows]]
+        predicted += by_word[self.second[rows]]
+        predicted += self.mean
+        return predicted
 
 
 def _features(table: Matrix) -> Floats:
     """Ridge sees only dot products, so n words need n dimensions at most."""
     features = table.astype(np.float64)
-    features -= features.mean(axis=0)  # the intercept absorbs this, and float32 gains precision
-    if len(table) >= table.shape[1]:
-        return features
-    gram = features @ features.T
-    gram[np.diag_indices(len(gram))] += (
-        1e-12 * np.trace(gram) / len(gram) + 1e-300
-    )  # it is singular
-    return np.asarray(linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False))
+    return np.linalg.qr(features.T, mode="r").T if len(table) < table.shape[1] else features
 
 
-class _Design:
-    def __init__(self, data: Triples) -> None:
-        self.w = data.w
-        self.left, self.right = _features(data.u.table), _features(data.v.table)
-        self.words = np.stack([data.u.word, data.v.word], axis=1)
+def _by_fitting(
+    data: Triples, tables: list[Floats], split: Split, penalties: list[float]
+) -> Iterator[Matrix]:
+    """For each penalty, solve (L'C'C L + penalty I) B = L'C'w on the training items."""
+    design = _Design(data, tables, split.train)
+    left, right, cut, width = design.left, design.right, design.cut, design.left.shape[1]
+    gram = np.zeros((width + right.shape[1],) * 2)  # only its upper triangle is read
+    gram[:width, width:] = left.T @ (design.together[:cut, cut:] @ right)
+    for part, side, counts in (
+        (np.s_[:width], left, design.counts[:cut]),
+        (np.s_[width:], right, design.counts[cut:]),
+    ):
+        scaled = side * np.sqrt(counts)[:, None]
+        gram[part, part] = scaled.T @ scaled
+    moments = np.concatenate([left.T @ design.sums[:cut], right.T @ design.sums[cut:]])
+    for penalty in penalties:
+        system = gram.copy().T
+        system[np.diag_indices(len(system))] += penalty
+        try:
+            factor = linalg.cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
+        except linalg.LinAlgError:
+            raise CceError(
+                "the penalty is too small for these vectors; raise --ridge-alpha"
+            ) from None
+        weights = linalg.cho_solve(factor, moments, check_finite=False)
+        by_word = np.concatenate([left @ weights[:width], right @ weights[width:]])
+        yield design.predict(by_word, split.test).astype(np.float32)
 
-    def _marks(self, rows: Codes, side: int, words: int) -> sparse.csr_array:
-        """Words by items, with a 1 where one of these items has the word on that side."""
-        ones = np.ones(len(rows), np.float32)
-        return sparse.csr_array((ones, (self.words[rows, side], rows)), (words, len(self.w)))
 
-    def predictions(self, split: Split, penalties: list[float]) -> Iterator[Matrix]:
-        train, test = split
-        left, right = self.left, self.right
-        cut = left.shape[1]
-        first, second = self._marks(train, 0, len(left)), self._marks(train, 1, len(right))
-        n_first, n_second = first.sum(axis=1, dtype=float), second.sum(axis=1, dtype=float)
-        x_mean = np.concatenate([n_first @ left, n_second @ right]) / len(train)
+def _by_taking_out(
+    data: Triples, splits: list[Split], penalty: float, precision: Any
+) -> Iterator[Matrix]:
+    """The same predictions for all the folds, from one fit to all the items.
 
-        gram = np.zeros((len(x_mean), len(x_mean)))  # only its upper triangle is read
-        for block, features, counts in (
-            (np.s_[:cut, :cut], left, n_first),
-            (np.s_[cut:, cut:], right, n_second),
-        ):
-            scaled = features * np.sqrt(counts)[:, None]
-            gram[block] = scaled.T @ scaled
-        gram[:cut, cut:] = left.T @ ((first @ second.T).astype(float) @ right)
-        gram = linalg.blas.dsyr(-len(train), x_mean, a=gram.T, lower=True, overwrite_a=True)
-
-        first_sums, second_sums = first @ self.w, second @ self.w
-        w_mean = (first_sums.sum(axis=0, dtype=float) / len(train)).astype(np.float32)
-        moments = np.concatenate(
-            [
-                features.astype(np.float32).T @ (sums - counts.astype(np.float32)[:, None] * w_mean)
-                for features, sums, counts in (
-                    (left, first_sums, n_first),
-                    (right, second_sums, n_second),
-                )
-            ]
+    The hat matrix is H = 1/n + C P C', where P = (K C'C + penalty I)^-1 K and K = L L'. A fold's
+    residuals in the fit without it are (I - H)^-1 times those in this fit, on its own block of H.
+    """
+    design = _Design(
+        data,
+        [side.table.astype(precision, copy=False) for side in (data.u, data.v)],
+        np.arange(len(data)),
+    )
+    kernel = linalg.block_diag(design.left @ design.left.T, design.right @ design.right.T)
+    system = (design.together @ kernel).T
+    system[np.diag_indices(len(system))] += penalty
+    factor = linalg.lu_factor(system, overwrite_a=True, check_finite=False)
+    hat = linalg.lu_solve(
+        factor, kernel.T, overwrite_b=True, check_finite=False
+    ).T  # it is symmetric
+    by_word = hat @ design.sums
+    for _, test in splits:
+        first, second = design.first[test], design.second[test]
+        rows = hat[first]
+        rows += hat[second]
+        rest = (
+            np.eye(len(test), dtype=precision)
+            - rows.take(first, axis=1)
+            - rows.take(second, axis=1)
+            - 1 / len(data)
         )
-        del first_sums, second_sums, scaled
+        w = data.w[test]
+        residuals = (w - design.predict(by_word, test)).astype(np.float32, copy=False)
+        w -= linalg.inv(rest, check_finite=False).astype(np.float32, copy=False) @ residuals
+        yield w
 
-        for penalty in penalties:
-            system = gram if penalty == penalties[-1] else gram.copy(order="F")
-            system[np.diag_indices(len(system))] += penalty
-            try:
-                factor = linalg.cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
-            except linalg.LinAlgError:
-                raise CceError(
-                    "the ridge penalty is too small for these vectors; raise --ridge-alpha"
-                ) from None
-            solve = partial(linalg.cho_solve, factor, overwrite_b=True, check_finite=False)
-            i, j = self.words[test].T
-            # X (G + aI)^-1 M: solve for whichever of X and M is the narrower.
-            if len(test) < moments.shape[1]:
-                x = np.hstack([left[i], right[j]]) - x_mean
-                predicted = solve(x.T).T.astype(np.float32) @ moments
-            else:
-                weights = solve(moments.astype(float, order="F"))
-                predicted = (left @ weights[:cut] - x_mean @ weights).astype(np.float32)[i]
-                predicted += (right @ weights[cut:]).astype(np.float32)[j]
-            predicted += w_mean
-            yield predicted
+
+def _precision_to_take_out(data: Triples, splits: list[Split], penalty: float) -> Any:
+    """None where fitting each fold is quicker, as with more words than dimensions, or is safer."""
+    tables = (data.u.table, data.v.table)
+    if len(splits) == 1 or max(sum(map(len, tables)), len(splits[0].test)) >= 2 * data.size:
+        return None
+    longest = sum(float(np.einsum("ij,ij->i", table, table).max()) for table in tables)
+    return next(
+        (kind for kind, most in _MOST_AMPLIFICATION.items() if longest < most * penalty), None
+    )
 
 
 def ridge(problem: Problem) -> Iterator[Fit]:
-    design = _Design(problem.data)
-    for split in problem.splits:
-        penalty = problem.options.ridge_alpha or _best_penalty(design, split.train, problem)
-        [predicted] = design.predictions(split, [penalty])
-        yield ready(predicted, split.test, ridge_alpha=penalty)
+    data, splits, penalty = problem.data, problem.splits, problem.options.ridge_alpha
+    if penalty and (precision := _precision_to_take_out(data, splits, penalty)):
+        predictions = _by_taking_out(data, splits, penalty, precision)
+        for split, predicted in zip(splits, predictions, strict=True):
+            yield ready(predicted, split.test, ridge_alpha=penalty)
+        return
+    tables = [_features(side.table) for side in (data.u, data.v)]
+    for split in splits:
+        chosen = penalty or _best_penalty(problem, tables, split.train)
+        [predicted] = _by_fitting(data, tables, split, [chosen])
+        yield ready(predicted, split.test, ridge_alpha=chosen)
 
 
-def _best_penalty(design: _Design, train: Codes, problem: Problem) -> float:
+def _best_penalty(problem: Problem, tables: list[Floats], train: Codes) -> float:
     """The penalty that best predicts a fifth of the training items from the others."""
     inner = held_out_folds(problem.family[train], 5, problem.options.seed)
     if not inner:
         return 1.0
     split = Split(train[inner[0].train], train[inner[0].test])
-    merits = [cosine(p, design.w[split.test]).mean() for p in design.predictions(split, _PENALTIES)]
+    predictions = _by_fitting(problem.data, tables, split, _PENALTIES)
+    merits = [cosine(predicted, problem.data.w[split.test]).mean() for predicted in predictions]
     return _PENALTIES[int(np.argmax(merits))]

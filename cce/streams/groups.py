@@ -158,10 +158,15 @@ def _fault(vector: Any, size: int) -> str | None:
         return "is not a vector"
     if len(vector) != size:
         return f"has {len(vector)} numbers, but others of the same model have {size}"
-    return vector_fault(vector)
+    return _direction_fault(vector)
 
 
-def vector_fault(vector: NDArray[np.float32]) -> str | None:
+def usable_rows(matrix: Matrix) -> Any:
+    """Which vectors have a direction."""
+    return matrix.any(axis=1) & np.isfinite(matrix).all(axis=1)
+
+
+def _direction_fault(vector: NDArray[np.float32]) -> str | None:
     """Why a vector has no direction, and so no cosine."""
     square = float(vector.dot(vector))
     if 0 < square < math.inf:

@@ -22,7 +22,7 @@ def to_base64(vector: Vector) -> str:
     return pybase64.b64encode_as_string(np.ascontiguousarray(vector, "<f4").data)
 
 
-def parse_vector(value: object) -> Vector:
+def parse_vector(value: Any) -> Vector:
     """A vector from base64 or from a list of numbers. A ValueError says what it is instead."""
     try:
         if isinstance(value, str):

@@ -19,7 +19,7 @@ from cce.messages import CceError, first_line
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.options import Embedding
 from cce.models.pooling import Array
-from cce.streams.groups import vector_fault
+from cce.streams.groups import usable_rows
 from cce.streams.jsonl import parse_vector
 from cce.streams.signature import digest
 
@@ -48,7 +48,7 @@ class HostedEmbedder(Embedder):
     """A provider gives its limits and `connect`."""
 
     paid = True
-    extra: str  # what to install
+    packages: str  # what to install
     key_variable: str
     default_endpoint: str
     most_texts: int
@@ -98,7 +98,9 @@ class HostedEmbedder(Embedder):
         try:
             return self.connect()
         except ImportError:
-            raise CceError(f"{self.name} needs its maker's SDK: pip install {self.extra}") from None
+            raise CceError(
+                f"{self.name} needs its maker's SDK: pip install {self.packages}"
+            ) from None
 
     def _batches(self, texts: Sequence[Text]) -> Iterator[list[Text]]:
         most_texts = self.service.batch_size or self.most_texts
@@ -226,10 +228,11 @@ class HostedEmbedder(Embedder):
         for vector in vectors:
             if len(vector) != size:
                 raise ValueError(f"had a vector of {len(vector)} numbers, not {size}")
-            if fault := vector_fault(vector):
-                raise ValueError(fault)
+        matrix = np.stack(vectors)
+        if not usable_rows(matrix).all():
+            raise ValueError("had a vector that is zero or not finite")
         self._size = size
-        return np.stack(vectors)
+        return matrix
 
 
 def _seconds(retry_after: str | None) -> float:

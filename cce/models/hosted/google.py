@@ -11,7 +11,7 @@ _DEFAULT_TASK_TYPE = "RETRIEVAL_QUERY"  # the service's own default
 
 
 class GoogleEmbedder(HostedEmbedder):
-    extra = "google-cloud-aiplatform"
+    packages = "google-cloud-aiplatform"
     most_texts = 250
     most_tokens = 20_000
 
@@ -56,7 +56,8 @@ class GoogleEmbedder(HostedEmbedder):
             transport="rest",
             client_options={"api_endpoint": self.endpoint},
         )
-        path = f"projects/{project or 'none'}/locations/{self._location}/publishers/google/models/{self.model}"
+        place = f"projects/{project or 'none'}/locations/{self._location}"
+        path = f"{place}/publishers/google/models/{self.model}"
         parameters: dict[str, object] = {"autoTruncate": False}
         if self.service.dimensions:
             parameters["outputDimensionality"] = self.service.dimensions

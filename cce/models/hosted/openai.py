@@ -2,14 +2,12 @@
 
 import os
 
-import orjson
-
 from cce.messages import CceError
 from cce.models.hosted.base import TIMEOUT_SECONDS, HostedEmbedder, Reply, Send
 
 
 class OpenAIEmbedder(HostedEmbedder):
-    extra = "openai"
+    packages = "openai pysimdjson"
     key_variable = "OPENAI_API_KEY"
     default_endpoint = "https://api.openai.com/v1"
     most_texts = 2048
@@ -17,6 +15,8 @@ class OpenAIEmbedder(HostedEmbedder):
 
     def connect(self) -> Send:
         import openai
+
+        from cce.models.hosted.replies import indexed_vectors
 
         if self.service.base_url is None and os.environ.get("OPENAI_BASE_URL"):
             raise CceError(
@@ -41,7 +41,6 @@ class OpenAIEmbedder(HostedEmbedder):
                 encoding_format="base64",
                 dimensions=self.service.dimensions or openai.omit,
             )
-            entries = orjson.loads(response.content)["data"]
-            return [(entry.get("index"), entry["embedding"]) for entry in entries]
+            return indexed_vectors(response.content)
 
         return send
