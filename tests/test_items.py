@@ -63,6 +63,11 @@ def test_an_entry_with_no_one_split_is_refused(entry, message):
         item(compound=entry)
 
 
+def test_a_row_that_lacks_its_constituents_is_not_split_by_a_guess():
+    with pytest.raises(CceError, match="has no c1"):
+        item(compound="Total", c1=None, c2=None)
+
+
 def test_joiner_and_language():
     assert item(Splitting(joiner=""), c1="book", c2="store")[0] == "bookstore"
     assert item(Splitting(language="de"), compound="Haustür")[1:] == ("Haus", "tür")

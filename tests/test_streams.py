@@ -171,6 +171,16 @@ def test_text_stays_text_in_tables(style, text, shown):
     assert render([{text: text, "n": 1}], style).count(shown) == 2
 
 
+def test_a_wide_table_goes_on_below_itself():
+    lines = render(
+        [{"method": "add", **{f"measure_{n}": 0.5 + n for n in range(9)}}], width=50
+    ).splitlines()
+    assert max(map(len, lines)) <= 50
+    assert [cell for line in lines if line.startswith("add") for cell in line.split()[1:]] == [
+        f"{n}.5" for n in range(9)
+    ]
+
+
 def test_fields_chooses_columns_and_refuses_an_unknown_one():
     assert output("cce data sanc --fields c2,c1 --format csv").startswith("c2,c1\napple,beige\n")
     assert "'c3'" in failure("cce data sanc --fields c3 -o out.csv")

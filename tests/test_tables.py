@@ -253,6 +253,15 @@ def test_columns_names_others_and_sets_aside_a_namesake():
     assert "nope" in failure("cce embed --columns compound=nope", "id,query\n1,a b\n")
 
 
+def test_a_stream_from_a_spreadsheet_may_lack_its_last_line_break():
+    assert len(read("compound,signature\r\na b,embed:x\r\nc d,embed:x")) == 2
+
+
+def test_a_stray_space_makes_no_new_condition():
+    table = "pair,condition,good,score\nx,a ,TRUE,1\nx ,a,FALSE,2\n"
+    assert records("cce accuracy --field score", table)[0]["condition"] == "a"
+
+
 def test_labels_that_look_like_one_number_stay_apart():
     table = "pair,good,score\n1.1,TRUE,1\n1.1,FALSE,2\n1.10,TRUE,5\n1.10,FALSE,4\n"
     assert records("cce accuracy --field score", table)[0]["n"] == 2

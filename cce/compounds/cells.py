@@ -12,6 +12,7 @@ import numpy as np
 from cce.datasets.items import ROLES
 from cce.messages import CceError, listing, quote
 from cce.stats import Codes, Floats, codes
+from cce.streams.fields import owned_by
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.records import Record
 from cce.streams.shapes import Shape, stream_shape
@@ -25,7 +26,7 @@ def scores_shape(*names: str | None) -> Shape:
 
 
 def correlation_shape(field: str, columns: Sequence[str]) -> Shape:
-    return stream_shape(RUN_SCORE, field, names=(*ROLES, "method", *columns))
+    return stream_shape(RUN_SCORE, field, names=(*ROLES, *sorted(owned_by(("score",))), *columns))
 
 
 class CellKey(NamedTuple):

@@ -54,7 +54,9 @@ class _Design:
 def _features(table: Matrix) -> Floats:
     """Ridge sees only dot products, so n words need n dimensions at most."""
     features = table.astype(np.float64)
-    return np.linalg.qr(features.T, mode="r").T if len(table) < table.shape[1] else features
+    if len(table) >= table.shape[1]:
+        return features
+    return np.asarray(np.linalg.qr(features.T, mode="r")).T
 
 
 def _by_fitting(

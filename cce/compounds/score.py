@@ -75,7 +75,7 @@ class _Compounds:
     def nearness(self, vectors: Matrix, block: slice) -> Matrix:
         """Each item's cosine with each of its rivals, less 1: minus half the squared distance."""
         centred = _unit(vectors.copy()) - self._centre
-        nearness = centred @ self.pool.T
+        nearness: Matrix = centred @ self.pool.T
         nearness -= self._half_squares
         nearness -= (dot(centred, centred) / 2).astype(np.float32)[:, None]
         nearness[np.arange(len(vectors)), self.own_column[self.number[block]]] = -np.inf

@@ -56,7 +56,7 @@ def to_items(records: Iterable[Record], splitting: Splitting, skipper: Skipper) 
                 has_swapped = True
         elif not compound:
             raise record.error("an item needs a compound, or both c1 and c2")
-        elif "c1" in record and "c2" in record and (c1 or c2):
+        elif "c1" in record and "c2" in record:  # such as a row of totals
             raise record.error(f"{quote(compound)} has no {'c2' if c1 else 'c1'}")
         else:
             try:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cce.datasets.items import tidy
 from cce.datasets.options import DEFAULT_ENDING
-from cce.messages import quote
+from cce.messages import listing, quote
 from cce.streams import signature
 from cce.streams.fields import fold, set_aside
 from cce.streams.records import Record, Skipper, is_number
@@ -48,8 +48,13 @@ class Stimulus:
             _text(record, name).split()
             for name in (("context", "probe") if self.is_probe else ("text",))
         ]
+        if not self.is_probe and "text" not in record:
+            raise record.error(
+                f"there is no text, only {listing(record, 6)}; name it with --columns text=NAME, "
+                "or a minimal pair with --pair GOOD,BAD"
+            )
         if not parts[-1]:
-            raise record.error(f"the {'probe' if self.is_probe else 'text'} is empty or missing")
+            raise record.error(f"the {'probe' if self.is_probe else 'text'} is empty")
         self._probe_start = len(parts[0])
         self.words = [word for part in parts for word in part]
         spelled = [tidy(word) for word in self.words]

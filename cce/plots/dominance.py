@@ -63,7 +63,7 @@ def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
             index = list(titles).index(group)
             [handles[titles[group]]] = axes.plot(
                 style.column(points, "dominance"),
-                style.column(points, "order"),
+                [row["order"] + 0.5 * ((index + 0.5) / len(titles) - 0.5) for row in points],
                 linestyle="",
                 markersize=2.5 if is_crowded else 5,
                 markeredgewidth=0,
@@ -75,6 +75,7 @@ def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
         axes.set_yticks(shown, [style.label(words[place], 24, 1) for place in shown], fontsize=8)
         margin = 0.7 + len(words) / 100
         axes.set_ylim(len(words) + margin, 1 - margin)
+        axes.locator_params("x", nbins=6)
         axes.axvline(0, color=style.GREY, linewidth=0.8)
         axes.grid(axis="y", linewidth=0.3, alpha=0.6)
         named = f": {len(words):,}, of which {len(shown)} are named" if is_crowded else ""

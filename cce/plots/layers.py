@@ -16,7 +16,7 @@ from cce.streams.groups import GroupKey
 from cce.streams.records import Fields, Record
 
 SHAPE = scores_shape()
-_AXES = {"cosine": "mean cosine similarity with the compound", "rank": "median rank (1 is best)"}
+_AXES = {"cosine": "mean cosine with the compound", "rank": "median rank (1 is best)"}
 
 
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:

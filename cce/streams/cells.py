@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -46,6 +47,11 @@ def as_text(cell: str) -> str | None:
     return unescape(cell) or None
 
 
+def _as_label(cell: str) -> str | None:
+    """A stray space, or another way to type an accent, does not make another condition."""
+    return as_text(unicodedata.normalize("NFC", cell.strip()))
+
+
 def as_list(cell: str) -> list[Any] | None:
     try:
         value = orjson.loads(cell) if cell.startswith("[") else None
@@ -68,6 +74,7 @@ class Column:
         self._marks = set() if is_text or is_label else set(".,")
         self._integers = self._truths = not is_text
         self._lists = not is_text and not is_label
+        self._as_text = _as_label if is_label else as_text
         self._filled = False
         self._has_words = False  # such as "none", which is missing only among numbers
         self._separated: str | None = None  # a cell that holds a point or a comma
@@ -99,7 +106,7 @@ class Column:
         """How to read a cell, given the decimal mark that the rest of the table shows."""
         if not self._filled:
             is_blank = (self._integers or self._lists) and not self._has_words
-            return (lambda _: None) if is_blank else as_text
+            return (lambda _: None) if is_blank else self._as_text
         parse: Callable[[str], Any]
         if self._integers:
             parse = int
@@ -111,7 +118,7 @@ class Column:
         elif self._lists:
             parse = as_list
         else:
-            return as_text
+            return self._as_text
         return lambda cell: None if cell.strip().lower() in MISSING else parse(cell.strip())
 
 

@@ -116,12 +116,13 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
 def _rows(source: Source, separator: str, quotes: bool, header: Header) -> Iterator[Row]:
     width = len(header.naming.names)
     ours = "signature" in header.naming.names
-    latest = ""
+    first = latest = ""
     raw_lines: list[str] = []
 
     def watched() -> Iterator[str]:
-        nonlocal latest
+        nonlocal first, latest
         for latest in source.text_lines():
+            first = first or latest
             raw_lines.append(latest)
             yield latest
 
@@ -133,7 +134,8 @@ def _rows(source: Source, separator: str, quotes: bool, header: Header) -> Itera
             )
         raw_lines.clear()
         yield row
-    if ours and not latest.endswith(("\n", "\r")):
+    # Spreadsheets may leave off the last line break, but they use \r\n, and cce does not.
+    if ours and not latest.endswith(("\n", "\r")) and "\r" not in first:
         raise source.error(
             "the stream ends in mid-record: it was cut short, or lacks its last line break",
             row.line,

@@ -11,6 +11,7 @@ from cce.messages import printable
 from cce.streams.fields import GROUP_FIELDS, flatten
 from cce.streams.records import Fields, is_number
 
+_ROW_NAMES = {"model", "layer", "compound", "method", "with", "condition", "line", "word"}
 _LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
@@ -40,7 +41,10 @@ _STYLES: dict[str, tuple[str, Callable[[str], str]]] = {
 }
 
 
-def render(records: Iterable[Fields], style: str = "table", decimals: int = 4) -> str:
+def render(
+    records: Iterable[Fields], style: str = "table", decimals: int = 4, width: int | None = None
+) -> str:
+    """A table wider than `width` goes on below itself, as R prints one."""
     rows = [
         {".".join(path): _brief(value) for path, value in flatten(record).items()}
         for record in records
@@ -49,19 +53,36 @@ def render(records: Iterable[Fields], style: str = "table", decimals: int = 4) -
     columns = {name: [row.get(name) for row in rows] for name in names}
     footer = _move_to_footer(columns) if style == "table" else []
     tabulate_format, escape = _STYLES[style]
-    table = tabulate(
-        {
-            escape(printable(name)): [escape(printable(cell)) for cell in _format(values, decimals)]
-            for name, values in columns.items()
-        },
-        headers="keys",
-        tablefmt=tabulate_format,
-        disable_numparse=True,
-        colalign=[
-            "right" if any(map(is_number, values)) else "left" for values in columns.values()
-        ],
-    )
-    return "\n".join([table, *([""] if footer else []), *map(printable, footer)]) + "\n"
+    cells = {
+        name: [escape(printable(cell)) for cell in _format(values, decimals)]
+        for name, values in columns.items()
+    }
+    numeric = {name for name, values in columns.items() if any(map(is_number, values))}
+    tables = [
+        tabulate(
+            {escape(printable(name)): cells[name] for name in part},
+            headers="keys",
+            tablefmt=tabulate_format,
+            disable_numparse=True,
+            colalign=["right" if name in numeric else "left" for name in part],
+        )
+        for part in (_parts(cells, width) if width else [list(cells)])
+    ]
+    return "\n\n".join(filter(None, [*tables, "\n".join(map(printable, footer))])) + "\n"
+
+
+def _parts(cells: dict[str, list[str]], width: int) -> list[list[str]]:
+    """Runs of columns that fit the width. Each starts with the columns that tell the rows apart."""
+    needs = {name: 2 + max(len(name) + 2, *map(len, shown)) for name, shown in cells.items()}
+    repeated = [name for name in cells if name in _ROW_NAMES] or list(cells)[:1]
+    if sum(map(needs.__getitem__, repeated)) > width * 2 // 3:
+        repeated = []
+    parts: list[list[str]] = [list(repeated)]
+    for name in (name for name in cells if name not in repeated):
+        if parts[-1] != repeated and sum(map(needs.__getitem__, [*parts[-1], name])) > width:
+            parts.append(list(repeated))
+        parts[-1].append(name)
+    return parts if parts[1:] else [list(cells)]
 
 
 def _brief(value: Any) -> Any:

@@ -79,10 +79,15 @@ def read(source: Source) -> Iterator[Record]:
 _TOO_DEEP = f"the record is nested more than {limits.NESTING} deep"
 
 
+def _missing(constant: str) -> None:
+    if constant != "NaN":
+        raise ValueError(f"{constant} is not finite")
+
+
 def _load_with_nan(line: bytes, source: Source, number: int) -> Any:
     """Read the NaN that Python's own writer gives for a missing value, or name the fault."""
     try:
-        fields = json.loads(line.decode(), parse_constant=lambda _: None)
+        fields = json.loads(line.decode(), parse_constant=_missing)
         return orjson.loads(orjson.dumps(fields))
     except UnicodeDecodeError:
         raise source.undecodable(number) from None

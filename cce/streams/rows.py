@@ -5,7 +5,7 @@ from typing import Any
 
 from cce.messages import counted, note, quote
 from cce.streams import cells
-from cce.streams.fields import VECTOR_FIELDS, column_path, put
+from cce.streams.fields import GROUP_FIELDS, VECTOR_FIELDS, column_path, put
 from cce.streams.headers import Header, Row, check_header, filled, unnamed
 from cce.streams.options import Input
 from cce.streams.records import Record, batched
@@ -32,7 +32,11 @@ def read_table(
     for name, is_vector in zip(names, holds_vectors, strict=True):
         roles = [name, *(ours for ours, theirs in copies if theirs == name)]
         is_text = is_vector or any(map(shape.is_text, roles))
-        columns.append(cells.Column(is_text, is_label=not set(roles).isdisjoint(shape.labels)))
+        columns.append(
+            cells.Column(
+                is_text, is_label=not {*shape.labels, *GROUP_FIELDS, "method"}.isdisjoint(roles)
+            )
+        )
     used = {name for n, name in enumerate(names, 1) if name != unnamed(n)}
     used.update(theirs for _, theirs in copies)
     for _, table in blocks():

@@ -58,7 +58,7 @@ class Source(ExitStack):
 
     def _read_head(self) -> None:
         rewinds = self._file.seekable() and self._file.tell() == 0
-        self.head = self._file.read(4096)
+        self.head: bytes = self._file.read(4096)
         if rewinds:
             self._file.seek(0)
         else:

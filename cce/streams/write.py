@@ -55,7 +55,9 @@ def write_records(records: Iterable[Fields], options: Output) -> None:
     else:
         from cce.streams.display import render
 
-        lines = [render(records, kind).encode()]
+        on_terminal = kind == "table" and options.path is None and sys.stdout.isatty()
+        width = shutil.get_terminal_size().columns if on_terminal else None
+        lines = [render(records, kind, width=width).encode()]
     write_lines(lines, options.path)
 
 

@@ -125,31 +125,42 @@ class HostedEmbedder(Embedder):
         waiting = deque(self._batches(texts))
         running: dict[Future[Array], list[Text]] = {}
         failure: BaseException | None = None
-        has_refused = False
         self._stopping.clear()
         pool = ThreadPoolExecutor(self.service.concurrency)
         try:
-            while running or (waiting and not failure):
-                while waiting and not failure and len(running) < self.service.concurrency:
+            while running or (waiting and not self._stopping.is_set()):
+                while (
+                    waiting
+                    and not self._stopping.is_set()
+                    and len(running) < self.service.concurrency
+                ):
                     batch = waiting.popleft()
                     running[pool.submit(self._request, send, batch)] = batch
                 try:
-                    future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-                    batch = running.pop(future)
-                    yield Batch(batch, [future.result()])
-                except _TooLarge as refusal:
-                    if len(batch) == 1:
-                        yield Refusal(batch[0], f"is refused by {self.name}: {refusal}")
-                        if stop_at_refusal:
-                            waiting.clear()
-                            has_refused = True
-                    elif not has_refused:
-                        waiting.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
-                except (CceError, KeyboardInterrupt) as error:
-                    if failure and isinstance(error, KeyboardInterrupt):
+                    done = {
+                        future: running.pop(future)
+                        for future in wait(running, None, FIRST_COMPLETED).done
+                    }
+                except KeyboardInterrupt as interrupt:
+                    if isinstance(failure, KeyboardInterrupt):
                         raise
-                    failure = failure or error
+                    failure, done = interrupt, {}
                     self._stopping.set()
+                # Replies that came together are stored together, in one write to the disk.
+                if good := [future for future in done if not future.exception()]:
+                    vectors = np.concatenate([future.result() for future in good])
+                    yield Batch([text for future in good for text in done.pop(future)], [vectors])
+                for future, batch in done.items():
+                    error = future.exception()
+                    if isinstance(error, _TooLarge) and len(batch) > 1:
+                        waiting.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
+                    elif isinstance(error, _TooLarge):
+                        yield Refusal(batch[0], f"is refused by {self.name}: {error}")
+                        if stop_at_refusal:
+                            self._stopping.set()
+                    elif not self._stopping.is_set():
+                        failure = error
+                        self._stopping.set()
         finally:
             self._stopping.set()
             pool.shutdown(wait=False)
