@@ -96,7 +96,9 @@ def files() -> Iterator[tuple[str, str]]:
     for shell, file in _SHELLS.items():
         kind = get_completion_class(shell)
         assert kind
-        yield f"completions/{file}", kind(cce, {}, "cce", "_CCE_COMPLETE").source()
+        script = kind(cce, {}, "cce", "_CCE_COMPLETE").source()
+        # click's fish script would cut a list of methods at its first comma.
+        yield f"completions/{file}", script.replace('string split ","', 'string split --max 1 ","')
 
 
 if __name__ == "__main__":

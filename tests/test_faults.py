@@ -265,6 +265,16 @@ def test_four_processes_share_one_empty_cache(tiny, empty_cache):
     assert records("cce cache") == []
 
 
+def test_clearing_the_cache_touches_only_what_cce_made(empty_cache):
+    (empty_cache / "models" / "my-checkpoint").mkdir(parents=True)
+    output("cce cache --clear")
+    assert (empty_cache / "models" / "my-checkpoint").exists()
+
+
+def test_an_argument_that_is_not_text_gets_one_line():
+    assert "UTF-8" in failure("cce check $'caf\\xe9 table'")
+
+
 def test_an_interrupted_run_resumes(tiny, empty_cache, monkeypatch):
     from cce.models.local import LocalEmbedder
 
@@ -313,5 +323,5 @@ def test_shards_joined_in_any_order_give_one_runs_numbers(tiny, source, stage, r
 
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "h5"])
 def test_an_empty_shard_succeeds(kind):
-    output(f"cce embed --shard 1/3 -o part.{kind}", "red ball\n")
+    output(f"cce embed --shard 1/3 --skip-invalid -o part.{kind}", "red ball\nqzxwvqzxwv\n")
     assert len(records(f"cce compose part.{kind} {write_jsonl('more.jsonl', embedded(2, 2))}")) == 4

@@ -195,6 +195,19 @@ def test_a_broken_pair_is_refused_or_skipped(more, message):
     assert records("cce accuracy --field rating --skip-invalid", RATINGS + more)[2]["n"] == 3
 
 
+def test_a_causal_models_rounding_is_a_tie():
+    pair = [
+        {
+            "pair": 0,
+            "good": good,
+            "surprisal": 5 - 3e-5 * good,
+            "signature": "surprisal:scoring=causal",
+        }
+        for good in (True, False)
+    ]
+    assert [(row["accuracy"], row["ties"]) for row in call("accuracy", given=pair)] == [(0, 1)]
+
+
 def test_a_models_pair_with_a_third_sentence_is_not_averaged():
     rows = [
         {"pair": 0, "good": n % 2 == 0, "surprisal": n, "signature": "surprisal:unit=sentence"}

@@ -98,6 +98,12 @@ def test_a_masked_model_agrees_with_minicons(model):
     ) == pytest.approx(sums, abs=2e-3)
 
 
+def test_a_real_models_scores_do_not_depend_on_their_neighbours():
+    together = column(surprisal("gpt2", given=texts(*PROSE)), "surprisal")
+    alone = [row["surprisal"] for text in PROSE for row in surprisal("gpt2", given=texts(text))]
+    assert together == pytest.approx(alone, abs=1e-4)
+
+
 def test_pair_accuracy_equals_minicons_on_200_pairs():
     subjects = "author farmer pilot senator dancer guard teacher surgeon clerk officer".split()
     others = [

@@ -230,6 +230,11 @@ def test_lines_of_prose_are_not_taken_for_a_table(lines):
     assert column(read("\n".join(lines), STIMULI), "text") == lines
 
 
+def test_a_table_of_unknown_columns_under_a_title_is_not_taken_for_prose():
+    with pytest.raises(CceError, match="--columns text=NAME"):
+        read("My stimuli\n\nid,stimulus\n1,The hat is blue.\n2,It is red.\n", STIMULI)
+
+
 def test_one_column_of_sentences_keeps_its_commas():
     rows = read('sentence\n"Well, yes."\nNo, not so.\n', STIMULI)
     assert column(rows, "text") == ["Well, yes.", "No, not so."]

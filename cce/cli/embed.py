@@ -51,7 +51,7 @@ def embed(
     from cce.streams.write import write_lines, write_records
 
     compound_options.check_embedding(models, embedding)
-    skipper = Skipper(skip_invalid)
+    skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     records = read_records(source, stage.items_shape(embedding))
     items = stage.spool_items(to_items(records, splitting, skipper), embedding, skipper).keep(shard)
     if list_texts:

@@ -81,6 +81,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # records hold no cycles, and there are many of them
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
     try:
+        " ".join(sys.argv).encode()  # fails on bytes that are not text
         sys.exit(cce.main(prog_name="cce", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

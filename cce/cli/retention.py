@@ -56,7 +56,7 @@ def retention(
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
-    skipper = Skipper(skip_invalid)
+    skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     records = numbered(read_records(source, STIMULI), {"span": span})
     write_records(
         skipper.finish(stage.retention(records, models, options, runtime, shard, skipper)), output

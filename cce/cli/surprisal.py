@@ -109,7 +109,7 @@ def surprisal(
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
-    skipper = Skipper(skip_invalid)
+    skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     if words or text_by or order:
         if not (words and order) or pair or target or scoring.unit not in (None, "word"):
             raise click.UsageError(

@@ -47,7 +47,7 @@ def _embedding(key: GroupKey) -> tuple[Any, ...]:
     return (
         key.model,
         key.layer,
-        signature.without(key.signature and str(key.signature), ("compose", "score")),
+        signature.without(key.signature, ("compose", "score")),
     )
 
 
@@ -104,9 +104,7 @@ def _compose_group(
         for name in names
     }
     settings = _settings(options, group, training)
-    extended = signature.extend(
-        group.key.signature and str(group.key.signature), "compose", settings
-    )
+    extended = signature.extend(group.key.signature, "compose", settings)
 
     place = np.argsort(data.sources[0][1])  # of each record, among the sorted items
     fold_of = np.empty(len(group), np.intp)

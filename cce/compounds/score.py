@@ -119,12 +119,12 @@ def _score_group(group: Group, rank: str, seed: int) -> Iterator[Record]:
         "rank": None if rank == "compound" else rank,
         "seed": seed,
     }
-    extended = signature.extend(group.key.signature and str(group.key.signature), "score", settings)
+    extended = signature.extend(group.key.signature, "score", settings)
     pool = len(compounds.pool) if has_ranks and not is_flat else None
     present = np.array([group.has(("predicted", method), rows) for method in methods])
     for row, place in enumerate(np.argsort(rows).tolist()):
         item = group.record(row)
-        fit = item.pop("fit", None) or {}
+        fit = item.pop("fit") if isinstance(item.get("fit"), dict) else {}
         item.pop("signature", None)
         baseline, to_c1, to_c2 = map(_or_null, shared[:, place].tolist())
         scores = zip(

@@ -43,6 +43,8 @@ def item_groups(records: Iterable[Record], skipper: Skipper, *labels: str) -> li
             if not isinstance(vectors, dict) or vectors.get(role) is None:
                 raise record.error(f"there is no vectors.{role}; run `cce embed` first")
             record[role] = str(record.require(role))
+        if not isinstance(record.get("predicted") or {}, dict):
+            raise record.error("'predicted' must hold vectors by name; rename your own column")
         for label in labels:
             record.require(label)
         return record

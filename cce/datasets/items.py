@@ -16,7 +16,7 @@ ITEMS = Shape(
     remedy="name the columns, as in --columns compound=NAME or --columns c1=1,c2=2 --no-header",
     names=("alternatives",),
     aliases={
-        "compound": ("stim", "phrase"),
+        "compound": ("stim", "phrase", "compounds", "phrases"),
         "c1": ("modifier", "left", "adjective"),
         "c2": ("head", "right", "noun"),
     },

@@ -23,7 +23,7 @@ STIMULI = Shape(
         "--order COLUMN, or one text a line with --input-format lines"
     ),
     names=("target", "reference", "span", "line", "pair", "condition", "combinatory", "good"),
-    aliases={"text": ("sentence",)},
+    aliases={"text": ("sentence", "sentences", "texts")},
     texts=("span",),
     labels=("pair", "line", "condition"),
     line_field="text",
@@ -161,11 +161,7 @@ def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Re
     """Give each stimulus its `line`, and the options that stand in for fields it lacks."""
     given = {name: value for name, value in defaults.items() if value is not None}
     for line, record in enumerate(records, 1):
-        settings = signature.stages(str(record.get("signature")))
-        if "retention" in settings or settings.get("surprisal", {}).get("unit") in (
-            "word",
-            "token",
-        ):
+        if signature.is_of_one_word(record.get("signature")):
             raise record.error(
                 "this is a record of one word, not a stimulus; start from the stimuli"
             )

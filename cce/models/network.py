@@ -121,21 +121,23 @@ class Network:
 
     def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
         """The export, if it was checked at these lengths. Otherwise torch."""
-        key = (task.name, tuple(task.layers or ()), task.hide_last)
         exported = self._exported(task)
-        fits = exported is not None and max(lengths) <= exported[1]["longest"]
-        if (*key, fits) not in self._engines:
-            engine: Engine
-            if exported and fits:
+        if exported and max(lengths) > exported[1]["longest"]:
+            exported = None
+        is_small = exported and sum(lengths) < _SMALL_JOB_TOKENS
+        key = (tuple(task.layers or ()), task.hide_last, is_small)
+        if key not in self._engines:
+            if exported:
                 from cce.models.onnx_engine import OnnxEngine
 
+                folder, verdict = exported
                 outputs = SCORES if task.layers is None else [layer_name(n) for n in task.layers]
-                is_small = sum(lengths) < _SMALL_JOB_TOKENS
-                engine = OnnxEngine(exported[0], outputs, exported[1]["pack_tokens"], is_small)
+                self._engines[key] = OnnxEngine(
+                    folder, outputs, verdict["pack_tokens"], bool(is_small)
+                )
             else:
-                engine = self._torch(task)
-            self._engines[*key, fits] = engine
-        return self._engines[*key, fits]
+                self._engines[key] = self._torch(task)
+        return self._engines[key]
 
     def _torch(self, task: Task) -> "TorchEngine":
         from cce.models.torch_engine import TorchEngine

@@ -81,7 +81,7 @@ def titles(groups: Iterable[GroupKey]) -> dict[GroupKey, str]:
 
 
 def _settings(key: GroupKey) -> set[str]:
-    stages = signature.stages(str(key.signature)).values()
+    stages = signature.stages(key.signature).values()
     return {f"{name}={value}" for settings in stages for name, value in settings.items()}
 
 

@@ -32,7 +32,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     for record in records:
         if "surprisal" not in record:
             raise record.error(f"there is no surprisal; {_REMEDY}")
-        unit = signature.stages(str(record.get("signature"))).get("surprisal", {}).get("unit")
+        unit = signature.stages(record.get("signature")).get("surprisal", {}).get("unit")
         if unit in ("word", "token"):
             remedy = "this figure needs the words of sentences, from `cce surprisal --unit word`"
             yield GroupKey.of(record).fields() | {

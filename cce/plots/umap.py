@@ -19,6 +19,7 @@ from cce.streams.records import Fields, Record, Skipper
 SHAPE = VECTORS
 _LEAST_POINTS = 5
 _NEIGHBOURS = 40  # more than the compounds of one word, or each word becomes an island
+_MOST_FOR_EXACT_SEARCH = 30_000  # quicker, up to here, than compiling UMAP's approximate one
 _MOST_COLORED = 25
 _MOST_LINKED = len(style.COLORS)
 
@@ -26,15 +27,18 @@ _MOST_LINKED = len(style.COLORS)
 def project(vectors: Matrix, seed: int) -> Any:
     """UMAP of the vectors' directions, since every other number here is a cosine."""
     with warnings.catch_warnings(action="ignore"):
+        from sklearn.neighbors import NearestNeighbors
         from umap import UMAP
 
         unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        count = min(_NEIGHBOURS, len(unit) - 1)
+        nearest: tuple[Any, ...] = (None, None, None)
+        if len(unit) <= _MOST_FOR_EXACT_SEARCH:
+            search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(unit)
+            distances, indexes = search.kneighbors(unit)
+            nearest = (indexes, distances.astype(np.float32))
         reducer = UMAP(
-            n_neighbors=min(_NEIGHBOURS, len(unit) - 1),
-            min_dist=0.5,
-            init="pca",
-            random_state=seed,
-            n_jobs=1,
+            count, min_dist=0.5, init="pca", precomputed_knn=nearest, random_state=seed, n_jobs=1
         )
         return reducer.fit_transform(unit)
 

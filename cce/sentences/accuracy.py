@@ -27,6 +27,8 @@ _TRUTHS = {
     "0": False,
     "0.0": False,
 }
+# Two texts that agree up to their targets must tie, though their batches round differently.
+_ROUNDING = 1e-4
 _TOTALS = ("overall", "mean")
 
 
@@ -42,6 +44,7 @@ def pairs_shape(pairing: Pairing) -> Shape:
 @dataclass
 class _Pair:
     where: str
+    rounding: float  # a difference up to this is a tie
     values: dict[tuple[bool, str], list[float]] = field(default_factory=lambda: defaultdict(list))
     members: set[bool] = field(default_factory=set)
 
@@ -50,7 +53,11 @@ class _Pair:
         if not all(self.values.get((member, name)) for member in (True, False)):
             return None
         first, second = (fmean(self.values[member, name]) for member in (True, False))
-        return 0.0 if math.isclose(first, second, rel_tol=1e-12) else first - second
+        return (
+            0.0
+            if math.isclose(first, second, rel_tol=1e-12, abs_tol=self.rounding)
+            else first - second
+        )
 
 
 class _Outcome(NamedTuple):
@@ -65,8 +72,8 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
 
     def add(record: Record) -> None:
         key = GroupKey.of(record)
-        scored = signature.stages(str(key.signature))
-        if "retention" in scored or scored.get("surprisal", {}).get("unit") in ("word", "token"):
+        scored = signature.stages(key.signature)
+        if signature.is_of_one_word(key.signature):
             raise CceError(
                 f"{record.where}: this is a record of one word; accuracy needs one value a "
                 "sentence, from `cce surprisal --unit target` or `--unit sentence`"
@@ -80,7 +87,10 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
             hashable(record.require(name, "--pair-by names the pair's column"))
             for name in pairing.pair_by
         )
-        pair = groups[key].setdefault((condition, *pair_id), _Pair(record.where))
+        is_causal = scored.get("surprisal", {}).get("scoring") == "causal"
+        pair = groups[key].setdefault(
+            (condition, *pair_id), _Pair(record.where, _ROUNDING * is_causal)
+        )
         pair.members.add(member)
         for name, value in values.items():
             if value is not None:
@@ -155,7 +165,7 @@ def _summarise(
         "log": pairing.log or None,
         "by": pairing.by,
     }
-    extended = signature.extend(key.signature and str(key.signature), "accuracy", settings)
+    extended = signature.extend(key.signature, "accuracy", settings)
     group = GroupKey(*key[:-1], None).fields()
     shown = {"overall": totals["overall"]} if in_order == [None] else rows | totals
     for condition, row in shown.items():

@@ -77,12 +77,14 @@ def _opening(source: Source, separator: str, options: Input) -> list[Row]:
 
 def _looks_tabular(rows: Sequence[Row], lines: Sequence[Row], separator: str, shape: Shape) -> bool:
     split = [row.cells for row in rows if filled(row.cells) > 1]
-    if not shape.prose or separator == "\t":
-        return 2 * len(split) >= len(rows) > 0 and len({len(row) for row in split[-3:]}) == 1
-    # In prose a comma has a space after it, or stands in a number.
-    as_separator = re.compile(rf"(?<!\d)[{separator}](?! )|[{separator}](?![ \d])")
-    is_even = len(split) == len(rows) > 1 and len({len(row) for row in split}) == 1
-    return is_even and all(as_separator.search(line.cells[0]) for line in lines)
+    if shape.prose and separator != "\t":
+        # In prose a comma has a space after it, or stands in a number.
+        as_separator = re.compile(rf"(?<!\d)[{separator}](?! )|[{separator}](?![ \d])")
+        if sum(bool(as_separator.search(line.cells[0])) for line in lines) <= max(
+            1, len(lines) / 2
+        ):
+            return False
+    return 2 * len(split) >= len(rows) > 0 and len({len(row) for row in split[-3:]}) == 1
 
 
 def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -> Iterator[Row]:

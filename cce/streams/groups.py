@@ -15,6 +15,7 @@ from cce.streams.fields import GROUP_FIELDS, VECTOR_FIELDS, Path
 from cce.streams.records import Fields, Record, Skipper
 
 Matrix = NDArray[np.float32]
+_REPEATING = ("c1", "c2", "mean")  # vectors that many records share, and the disk holds once
 Rows = Sequence[int] | NDArray[np.intp]
 
 
@@ -44,11 +45,17 @@ class _Disk:
     def __init__(self) -> None:
         self._file = scratch_file(self)
         self._size = 0
+        self._written: dict[int, int] = {}
 
     def append(self, data: Any) -> int:
         offset = self._size
         self._size += self._file.write(data)
         return offset
+
+    def append_once(self, data: bytes) -> int:
+        if (digest := hash(data)) not in self._written:
+            self._written[digest] = self.append(data)
+        return self._written[digest]
 
     def seal(self) -> None:
         self._file.flush()
@@ -59,8 +66,8 @@ class _Disk:
 
 
 class _Entry(NamedTuple):
-    offset: int  # of the record's JSON, which its vectors follow
-    length: int
+    offsets: tuple[int, ...]  # of each vector, then of the record's JSON
+    length: int  # of the JSON
     slots: dict[Path, int]  # shared by the records that have the same vectors
 
 
@@ -83,9 +90,12 @@ class Group:
         layout = tuple(vectors)
         if layout not in self._layouts:
             self._layouts[layout] = {path: slot for slot, path in enumerate(layout)}
-        self._entries.append(_Entry(self._disk.append(text), len(text), self._layouts[layout]))
-        for vector in vectors.values():
-            self._disk.append(np.ascontiguousarray(vector, np.float32).data)
+        offsets = [
+            (self._disk.append_once if name in _REPEATING else self._disk.append)(vector.tobytes())
+            for (_, name), vector in vectors.items()
+        ]
+        offsets.append(self._disk.append(text))
+        self._entries.append(_Entry(tuple(offsets), len(text), self._layouts[layout]))
         self.labels.append(label)
 
     def names(self, field: str) -> list[str]:
@@ -100,23 +110,21 @@ class Group:
         """One vector field, with NaN in the rows that lack it."""
         matrix = np.empty((len(rows), self.size), np.float32)
         for vector, row in zip(matrix, rows, strict=True):
-            offset, length, slots = self._entries[row]
+            offsets, _, slots = self._entries[row]
             if path in slots:
-                self._disk.read_into(vector, offset + length + slots[path] * vector.nbytes)
+                self._disk.read_into(vector, offsets[slots[path]])
             else:
                 vector[:] = np.nan
         return matrix
 
     def record(self, row: int, with_vectors: bool = False) -> Record:
-        offset, length, slots = self._entries[row]
-        buffer = memoryview(bytearray(length + with_vectors * len(slots) * self.size * 4))
-        self._disk.read_into(buffer, offset)
-        where, fields = orjson.loads(buffer[:length])
+        offsets, length, slots = self._entries[row]
+        self._disk.read_into(text := bytearray(length), offsets[-1])
+        where, fields = orjson.loads(text)
         record = Record(fields, where)
-        if with_vectors:
-            vectors = np.frombuffer(buffer[length:], np.float32).reshape(len(slots), self.size)
-            for (field, name), vector in zip(slots, vectors, strict=True):
-                record.setdefault(field, {})[name] = vector
+        for (field, name), slot in slots.items() if with_vectors else ():
+            self._disk.read_into(vector := np.empty(self.size, np.float32), offsets[slot])
+            record.setdefault(field, {})[name] = vector
         return record
 
 
@@ -154,8 +162,8 @@ def _vectors(record: Record) -> dict[Path, Any]:
 
 
 def _fault(vector: Any, size: int) -> str | None:
-    if not isinstance(vector, np.ndarray):
-        return "is not a vector"
+    if not isinstance(vector, np.ndarray) or vector.dtype != np.float32:
+        return "is not a float32 vector"
     if len(vector) != size:
         return f"has {len(vector)} numbers, but others of the same model have {size}"
     return _direction_fault(vector)

@@ -54,8 +54,9 @@ def is_number(value: object) -> bool:
 class Skipper:
     """Stops at the first row that cannot be used or, if asked to, drops and counts them."""
 
-    def __init__(self, skip: bool = False) -> None:
+    def __init__(self, skip: bool = False, is_shard: bool = False) -> None:
         self.skip = skip
+        self._may_be_empty = is_shard
         self._dropped = 0
         self._first: RowError | None = None
 
@@ -80,7 +81,7 @@ class Skipper:
         for record in records:
             kept = True
             yield record
-        if self._dropped and not kept:
+        if self._dropped and not kept and not self._may_be_empty:
             raise CceError(f"no row can be used; the first: {self._first}")
         if self._dropped:
             note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")

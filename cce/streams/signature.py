@@ -16,23 +16,33 @@ def segment(stage: str, settings: Mapping[str, object]) -> str:
     return f"{stage}:{','.join(pairs)}"
 
 
-def extend(signature: str | None, stage: str, settings: Mapping[str, object]) -> str:
-    return "|".join(filter(None, [signature, segment(stage, settings)]))
+def extend(signature: object, stage: str, settings: Mapping[str, object]) -> str:
+    return "|".join(filter(None, [str(signature or ""), segment(stage, settings)]))
+
+
+def stages(signature: object) -> dict[str, dict[str, str]]:
+    """Each stage that has run, with its settings."""
+    return _parse(str(signature or ""))
+
+
+def is_of_one_word(signature: object) -> bool:
+    """Whether a record stands for a word or a token, and not for a whole stimulus."""
+    ran = stages(signature)
+    return "retention" in ran or ran.get("surprisal", {}).get("unit") in ("word", "token")
 
 
 @lru_cache(maxsize=1024)
-def stages(signature: str | None) -> dict[str, dict[str, str]]:
-    """Each stage that has run, with its settings."""
+def _parse(signature: str) -> dict[str, dict[str, str]]:
     found = {}
-    for part in (signature or "").split("|"):
+    for part in signature.split("|"):
         stage, _, settings = part.partition(":")
         pairs = (pair.partition("=") for pair in settings.split(","))
         found[stage] = {key: unquote(value) for key, _, value in pairs}
     return found
 
 
-def without(signature: str | None, dropped: Collection[str]) -> str | None:
-    parts = (signature or "").split("|")
+def without(signature: object, dropped: Collection[str]) -> str | None:
+    parts = str(signature or "").split("|")
     return "|".join(part for part in parts if part.partition(":")[0] not in dropped) or None
 
 
