@@ -341,9 +341,7 @@ def test_stride_scores_each_token_once_in_the_first_window_that_holds_it(
     tokenizer, model = plain(name)
     ids = tokenizer(story(words))["input_ids"]
     expected = []
-    for start in itertools.takewhile(
-        lambda _: len(expected) < len(ids), itertools.count(0, stride)
-    ):
+    for start in range(0, len(ids) - window + stride, stride):
         expected += chain_rule(model, [tokenizer.bos_token_id, *ids[start : start + window]])[
             len(expected) - start :
         ]
