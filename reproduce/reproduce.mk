@@ -75,7 +75,6 @@ $2/retention.jsonl: $(ITEMS)/bluehat.jsonl $(call files_of,$1)
 endef
 $(foreach model,$(sort $(LMS)),$(eval $(call language_model,$(model),$(call folder,$(model)))))
 
-.SECONDARY:
 %/paraphrases.scores.jsonl: %/paraphrases.h5
 	cce compose $< --method add,c1,c2 | cce score -o $@
 %/sanc.scores.jsonl: %/sanc.h5
@@ -136,8 +135,11 @@ SUMMARIES := \
   $(call each,$(LMS),true.accuracy.jsonl published.accuracy.jsonl) \
   $(if $(RATINGS),$(RESULTS)/humans/true.accuracy.jsonl)
 
+# Naming these keeps make from deleting them as intermediate files.
+KEPT := $(call each,$(MODELS),ladec-nc.scores.jsonl) $(call each,$(SANC_MODELS),sanc.scores.jsonl)
+
 reproduce: $(RESULTS)/report.md
-$(RESULTS)/report.md: $(SUMMARIES) $(ALL_FIGURES) $(wildcard reproduce/*.py) reproduce/published.csv \
+$(RESULTS)/report.md: $(SUMMARIES) $(KEPT) $(ALL_FIGURES) $(wildcard reproduce/*.py) reproduce/published.csv \
   $(foreach name,MODELS SANC_MODELS LMS RATINGS FIGURES,$(call setting,$(name)))
 	@echo "writing $@, and its tables in $(RESULTS)/tables"
 	@python reproduce/report.py $@ $(SUMMARIES) $(ALL_FIGURES)

@@ -48,6 +48,8 @@ def test_make_reproduce_builds_resumes_and_rests(tmp_path):
     assert row["percent, difference"] == pytest.approx(row["percent, cce"] - 71.75)
     assert table.loc["Humans", "local-adj"]["percent, cce"] == 100
 
+    Path("out/figures/controls.png").unlink()
+    assert output(f"{make} LMS=gpt2 --dry-run").count("cce ") == 1
     Path("bluehat.txt").touch()
     planned = output(f"{make} LMS=gpt2 --dry-run")
     assert "cce surprisal" in planned
