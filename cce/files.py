@@ -27,6 +27,31 @@ def scratch_file(owner: object) -> io.BufferedRandom:
     return io.BufferedRandom(file, 2**20)
 
 
+class Heap:
+    """Bytes on temporary disk, found again by their offset."""
+
+    def __init__(self) -> None:
+        self._file = scratch_file(self)
+        self._size = self._flushed = 0
+        self._offsets: dict[int, int] = {}
+
+    def append(self, data: Any) -> int:
+        offset = self._size
+        self._size += self._file.write(data)
+        return offset
+
+    def append_once(self, data: bytes) -> int:
+        if (digest := hash(data)) not in self._offsets:
+            self._offsets[digest] = self.append(data)
+        return self._offsets[digest]
+
+    def read_into(self, buffer: Any, offset: int) -> None:
+        if offset >= self._flushed:
+            self._file.flush()
+            self._flushed = self._size
+        os.preadv(self._file.fileno(), [buffer], offset)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place if the block ends well."""

@@ -229,6 +229,25 @@ def test_scores_by_brute_force(rank):
     assert "vectors" not in scores[0]
 
 
+@pytest.mark.parametrize("rank", ["compound", "prediction"])
+def test_a_prediction_that_only_some_items_have(rank):
+    whole = [
+        row | {"predicted": {r: row["vectors"][r] for r in ("c1", "c2")}} for row in embedded()
+    ]
+    ragged = [row | {"predicted": row["predicted"] | {"c1": None}} for row in whole[:100]] + whole[
+        100:
+    ]
+    expected, scores = (call("score", "--rank", rank, given=rows) for rows in (whole, ragged))
+    assert scores == expected[1:200:2] + expected[200:]
+
+
+def test_score_keeps_no_predictions_on_disk():
+    write_jsonl("items.jsonl", embedded(size=1024))
+    # The compounds take 1 MB there, and their predictions would take 6.
+    scores = records("cce compose items.jsonl | (ulimit -f 2000; cce score)")
+    assert len(scores) == 225 * 7
+
+
 def test_ranks_are_exact_where_all_cosines_are_nearly_one():
     rows = [
         row | {"vectors": {role: v + 300 for role, v in row["vectors"].items()}}

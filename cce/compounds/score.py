@@ -1,8 +1,8 @@
 """How close each prediction is to its compound: by cosine, against a baseline, and by rank."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from cce.compounds.triples import (
     item_groups,
     items_digest,
 )
+from cce.datasets.items import ROLES
 from cce.messages import CceError, note
 from cce.stats import Codes, Floats, codes
 from cce.streams import signature
@@ -37,8 +38,25 @@ def score(
             raise CceError(f"{record.where}: there is no prediction to score; run {steps} first")
         return record
 
-    for group in item_groups(map(composed, enter(records, "score")), skipper):
+    def measured(record: Record) -> Record:
+        record = _with_cosines(record)
+        # Predictions are most of a stream, and need not wait on disk unless they are ranked.
+        return record if rank == "prediction" else record.without(["predicted"])
+
+    for group in item_groups(map(composed, enter(records, "score")), skipper, condense=measured):
         yield from _score_group(group, rank, seed)
+
+
+def _with_cosines(record: Record) -> Record:
+    """The compound's cosine with each part, and with each prediction by its method."""
+    predicted = {name: vector for name, vector in record["predicted"].items() if vector is not None}
+    matrix = np.array([*(record["vectors"][role] for role in ROLES), *predicted.values()], float)
+    squares = np.vecdot(matrix, matrix)
+    cosines = np.vecdot(matrix, matrix[0]) / np.sqrt(squares * squares[0])
+    _, to_c1, to_c2, *others = cosines.clip(-1, 1).tolist()
+    return record.plus(
+        cosine=dict(zip(predicted, others, strict=True)), cosine_c1=to_c1, cosine_c2=to_c2
+    )
 
 
 def _unit(matrix: Matrix) -> Matrix:
@@ -89,66 +107,62 @@ class _Compounds:
         ]
 
 
+def _compare(
+    group: Group, rows: Codes, compounds: _Compounds, rank: str | None
+) -> tuple[Floats, dict[str, Floats]]:
+    """Each item's baseline, and its rank for each method."""
+    baselines = np.full(len(rows), np.nan)
+    ranks: dict[str, Floats] = defaultdict(lambda: np.zeros(len(rows)))
+    for block in blocks(len(rows)):
+        w = group.matrix(COMPOUND, rows[block])
+        if compounds.baseline_rows is not None:
+            baselines[block] = cosine(w, group.matrix(COMPOUND, compounds.baseline_rows[block]))
+        if rank is None:
+            continue
+        cosines = [group.record(row)["cosine"] for row in rows[block].tolist()]
+        rivals = compounds.nearness(w, block) if rank == "compound" else None
+        for method in set().union(*cosines):
+            nearby = rivals
+            if nearby is None:
+                nearby = compounds.nearness(group.matrix(("predicted", method), rows[block]), block)
+            values = np.array([item.get(method, np.nan) for item in cosines])
+            ranks[method][block] = compounds.ranks(values, nearby)
+    return baselines, ranks
+
+
 def _score_group(group: Group, rank: str, seed: int) -> Iterator[Record]:
     rows = canonical_rows(group)
     compounds = _Compounds(group, rows, seed)
-    order = {name: index for index, name in enumerate(METHODS)}
-    methods = sorted(group.names("predicted"), key=lambda name: order.get(name, len(order)))
-    has_ranks = len(compounds.pool) >= LEAST_POOL
-    shared = np.full((3, len(rows)), np.nan)  # baseline, cosine_c1, cosine_c2
-    cosines, ranks = np.full((2, len(methods), len(rows)), np.nan)
     if is_flat := compounds.are_one_vector():
         note(f"{group.key}: all compounds have one vector, so their scores are null")
-    for block in () if is_flat else blocks(len(rows)):
-        w = group.matrix(COMPOUND, rows[block])
-        if compounds.baseline_rows is not None:
-            shared[0, block] = cosine(w, group.matrix(COMPOUND, compounds.baseline_rows[block]))
-        shared[1:, block] = [
-            cosine(w, group.matrix(("vectors", c), rows[block])) for c in ("c1", "c2")
-        ]
-        rivals = compounds.nearness(w, block) if has_ranks and rank == "compound" else None
-        for index, method in enumerate(methods):
-            predicted = group.matrix(("predicted", method), rows[block])
-            cosines[index, block] = cosine(predicted, w)
-            if has_ranks:
-                nearby = compounds.nearness(predicted, block) if rivals is None else rivals
-                ranks[index, block] = compounds.ranks(cosines[index, block], nearby)
-
+    pool = None if is_flat or len(compounds.pool) < LEAST_POOL else len(compounds.pool)
+    baselines, ranks = _compare(group, rows, compounds, rank if pool else None)
     settings = {
         "items": items_digest(group),
         "rank": None if rank == "compound" else rank,
         "seed": seed,
     }
     extended = signature.extend(group.key.signature, "score", settings)
-    pool = len(compounds.pool) if has_ranks and not is_flat else None
-    present = np.array([group.has(("predicted", method), rows) for method in methods])
+    order = {name: index for index, name in enumerate(METHODS)}
     for row, place in enumerate(np.argsort(rows).tolist()):
         item = group.record(row)
         fit = item.pop("fit") if isinstance(item.get("fit"), dict) else {}
         item.pop("signature", None)
-        baseline, to_c1, to_c2 = map(_or_null, shared[:, place].tolist())
-        scores = zip(
-            methods,
-            present[:, place],
-            cosines[:, place].tolist(),
-            ranks[:, place].tolist(),
-            strict=True,
-        )
-        for method, is_present, value, position in scores:
-            if is_present:
-                yield item.plus(
-                    method=method,
-                    cosine=_or_null(value),
-                    baseline=baseline,
-                    rank=int(position) if pool else None,
-                    pool=pool,
-                    cosine_c1=to_c1,
-                    cosine_c2=to_c2,
-                    dominance=None if is_flat else to_c1 - to_c2,
-                    **({"fit": {method: fit[method]}} if method in fit else {}),
-                    signature=extended,
-                )
-
-
-def _or_null(value: float) -> Any:
-    return None if value != value else value
+        cosines, to_c1, to_c2 = map(item.pop, ("cosine", "cosine_c1", "cosine_c2"))
+        baseline = float(baselines[place])
+        for method in sorted(cosines, key=lambda name: order.get(name, len(order))):
+            scores = {
+                "cosine": cosines[method],
+                "baseline": None if math.isnan(baseline) else baseline,
+                "rank": int(ranks[method][place]) if pool else None,
+                "pool": pool,
+                "cosine_c1": to_c1,
+                "cosine_c2": to_c2,
+                "dominance": to_c1 - to_c2,
+            }
+            yield item.plus(
+                method=method,
+                **(dict.fromkeys(scores) if is_flat else scores),
+                **({"fit": {method: fit[method]}} if method in fit else {}),
+                signature=extended,
+            )

@@ -1,6 +1,6 @@
 """A group's vectors as arrays, in an order that does not depend on the order of its records."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -36,7 +36,12 @@ def cosine(a: Matrix, b: Matrix) -> Floats:
     return np.asarray(np.clip(dot(a, b) / np.sqrt(dot(a, a) * dot(b, b)), -1, 1))
 
 
-def item_groups(records: Iterable[Record], skipper: Skipper, *labels: str) -> list[Group]:
+def item_groups(
+    records: Iterable[Record],
+    skipper: Skipper,
+    *labels: str,
+    condense: Callable[[Record], Record] | None = None,
+) -> list[Group]:
     def checked(record: Record) -> Record:
         vectors = record.get("vectors")
         for role in ROLES:
@@ -49,7 +54,7 @@ def item_groups(records: Iterable[Record], skipper: Skipper, *labels: str) -> li
             record.require(label)
         return record
 
-    return split_groups(skipper.map(checked, records), (*ROLES, *labels), skipper)
+    return split_groups(skipper.map(checked, records), (*ROLES, *labels), skipper, condense)
 
 
 def canonical_rows(group: Group) -> Codes:

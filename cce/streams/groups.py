@@ -1,14 +1,14 @@
 """A stream as groups of arrays. Records wait on temporary disk, and are read as they are needed."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from cce.files import scratch_file
+from cce.files import Heap
 from cce.messages import quote
 from cce.streams import jsonl
 from cce.streams.fields import GROUP_FIELDS, VECTOR_FIELDS, Path
@@ -27,7 +27,7 @@ class GroupKey(NamedTuple):
 
     @classmethod
     def of(cls, record: Fields) -> "GroupKey":
-        return cls(*(hashable(record.get(name)) for name in GROUP_FIELDS))
+        return cls._make(map(hashable, map(record.get, GROUP_FIELDS)))
 
     def fields(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value is not None}
@@ -38,31 +38,7 @@ class GroupKey(NamedTuple):
 
 
 def hashable(value: Any) -> Any:
-    return jsonl.dumps(value).decode() if isinstance(value, list | dict) else value
-
-
-class _Disk:
-    def __init__(self) -> None:
-        self._file = scratch_file(self)
-        self._size = 0
-        self._written: dict[int, int] = {}
-
-    def append(self, data: Any) -> int:
-        offset = self._size
-        self._size += self._file.write(data)
-        return offset
-
-    def append_once(self, data: bytes) -> int:
-        if (digest := hash(data)) not in self._written:
-            self._written[digest] = self.append(data)
-        return self._written[digest]
-
-    def seal(self) -> None:
-        self._file.flush()
-
-    def read_into(self, buffer: Any, offset: int) -> None:
-        self._file.raw.seek(offset)
-        self._file.raw.readinto(buffer)
+    return jsonl.dumps(value).decode() if isinstance(value, (list, dict)) else value
 
 
 class _Entry(NamedTuple):
@@ -74,7 +50,7 @@ class _Entry(NamedTuple):
 class Group:
     """The records of one data set, model, layer and signature, in the order they came."""
 
-    def __init__(self, key: GroupKey, disk: _Disk, size: int) -> None:
+    def __init__(self, key: GroupKey, disk: Heap, size: int) -> None:
         self.key = key
         self.size = size
         self.labels: list[tuple[Any, ...]] = []
@@ -97,11 +73,6 @@ class Group:
         offsets.append(self._disk.append(text))
         self._entries.append(_Entry(tuple(offsets), len(text), self._layouts[layout]))
         self.labels.append(label)
-
-    def names(self, field: str) -> list[str]:
-        """The vectors that some record has in a field, such as the methods in `predicted`."""
-        paths = (path for layout in self._layouts for path in layout)
-        return list(dict.fromkeys(name for root, name in paths if root == field))
 
     def has(self, path: Path, rows: Rows) -> NDArray[np.bool_]:
         return np.array([path in self._entries[row].slots for row in rows], bool)
@@ -128,9 +99,17 @@ class Group:
         return record
 
 
-def split_groups(records: Iterable[Record], label: Sequence[str], skipper: Skipper) -> list[Group]:
-    """Spool records that have vectors. The `label` fields of each stay in memory."""
-    disk = _Disk()
+def split_groups(
+    records: Iterable[Record],
+    label: Sequence[str],
+    skipper: Skipper,
+    condense: Callable[[Record], Record] | None = None,
+) -> list[Group]:
+    """Spool records that have vectors. The `label` fields of each stay in memory.
+
+    `condense` may trade a record's vectors, once they are checked, for something smaller.
+    """
+    disk = Heap()
     groups: dict[GroupKey, Group] = {}
 
     def add(record: Record) -> None:
@@ -140,6 +119,9 @@ def split_groups(records: Iterable[Record], label: Sequence[str], skipper: Skipp
         for path, vector in vectors.items():
             if fault := _fault(vector, size):
                 raise record.error(f"{quote('.'.join(path))} {fault}")
+        if condense:
+            record = condense(record)
+            vectors = _vectors(record)
         if key not in groups:
             groups[key] = Group(key, disk, size)
         groups[key].add(record, vectors, tuple(record[name] for name in label))
@@ -147,7 +129,6 @@ def split_groups(records: Iterable[Record], label: Sequence[str], skipper: Skipp
     with np.errstate(all="ignore"):
         for _ in skipper.map(add, records):
             pass
-    disk.seal()
     return list(groups.values())
 
 
