@@ -87,6 +87,33 @@ def test_a_users_own_vectors_for_the_texts_listed():
         call("embed", "-m", "static:own.npy", "--keys", "keys.txt", given=KNOWN)
 
 
+def test_files_longer_than_one_block(vectors):
+    words = vectors.index_to_key
+    vectors.save_word2vec_format("w.txt")
+    np.save("w.npy", np.asfortranarray(vectors.vectors))
+    Path("keys.txt").write_text("\n".join(words))
+    pd.DataFrame({"text": words, "vector": list(vectors.vectors)}).to_parquet("w.parquet")
+    given = [{"compound": word, "c1": "red", "c2": "ball"} for word in words[:-2500:-1]]
+    for model in (["static:w.txt"], ["static:w.parquet"], ["static:w.npy", "--keys", "keys.txt"]):
+        rows = call("embed", "-m", *model, given=given)
+        assert np.array_equal(matrix(rows), vectors[column(given, "compound")])
+
+
+@pytest.mark.parametrize(
+    ("text", "vector", "cause"),
+    [
+        ("red", [1.0, 3.0], "two different vectors for 'red'"),
+        ("red ball", [1.0, 2.0, 3.0], "'red ball' has 3 numbers, and others 2"),
+        ("red ball", [0.0, 0.0], "no vector for 1 text: 'red ball'"),
+    ],
+)
+def test_a_row_that_does_not_fit_its_table(text, vector, cause):
+    table = {"text": ["red", "ball", text], "vector": [[1.0, 2.0], [2.0, 1.0], vector]}
+    pd.DataFrame(table).to_parquet("w.parquet")
+    with pytest.raises(CceError, match=cause):
+        call("embed", "-m", "static:w.parquet", given=items("red ball"))
+
+
 def test_unknown_texts_are_listed_or_their_items_skipped(vectors):
     vectors.save_word2vec_format("w.txt")
     entries = "red ball\nflea market\nzoo+book\n"

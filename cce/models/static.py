@@ -5,12 +5,47 @@ from pathlib import Path
 
 import numpy as np
 
-from cce.messages import CceError, counted, first_line, listing
+from cce.files import Heap
+from cce.messages import CceError, counted, first_line, listing, quote
 from cce.models import vector_files
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.locate import fingerprint
 from cce.models.options import Embedding
 from cce.models.pooling import Array
+
+
+class _Table:
+    """Vectors by text, on temporary disk."""
+
+    def __init__(self) -> None:
+        self._heap = Heap()
+        self._offsets: dict[str, int] = {}
+        self._size = 0
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._offsets
+
+    def add(self, text: str, vector: Array) -> None:
+        vector = np.ascontiguousarray(vector, np.float32)
+        if self._offsets and len(vector) != self._size:
+            raise ValueError(f"{quote(text)} has {len(vector)} numbers, and others {self._size}")
+        self._size = len(vector)
+        if not vector.any():  # a placeholder, in some files
+            return
+        if text not in self:
+            self._offsets[text] = self._heap.append(vector)
+        elif not np.allclose(self.matrix([text]), vector, atol=1e-4, equal_nan=True):
+            raise ValueError(f"it has two different vectors for {quote(text)}")
+
+    def matrix(self, texts: Sequence[str]) -> Array:
+        matrix = np.empty((len(texts), self._size), np.float32)
+        for vector, text in zip(matrix, texts, strict=True):
+            self._heap.read_into(vector, self._offsets[text])
+        return matrix
+
+
+def _spellings(text: str) -> tuple[str, str]:
+    return text, text.replace(" ", "_")
 
 
 class StaticEmbedder(Embedder):
@@ -22,34 +57,38 @@ class StaticEmbedder(Embedder):
         self._keys = Path(options.keys) if options.keys else None
         files = [file.resolve() for file in (self._file, self._keys) if file]
         self.settings = {"model": f"static:{self._file.name}@{fingerprint(*files)}"}
-        self._vectors: dict[str, Array] = {}
+        self._table = _Table()
 
     def expect(self, texts: Iterable[Text], skip_unknown: bool) -> None:
         """Read the file once, for these texts. A phrase is never the mean of its words."""
-        spellings = {text.text: (text.text, text.text.replace(" ", "_")) for text in texts}
-        wanted = {spelling for pair in spellings.values() for spelling in pair}
+        needed = dict.fromkeys(text.text for text in texts)
+        wanted = {spelling for text in needed for spelling in _spellings(text)}
         try:
             found, from_subwords = vector_files.read(self._file, self._keys, wanted)
+            for text, vector in found:
+                self._table.add(text, vector)
         except ImportError as error:
             package = (error.name or "gensim").partition(".")[0]
             raise CceError(f"{self.name} needs a package: pip install {package}") from None
         except (ValueError, EOFError, OSError) as error:
             raise CceError(f"{self._file}: cannot read its vectors ({first_line(error)})") from None
-        for text, (typed, joined) in spellings.items():
-            vector = found.get(typed, found.get(joined))
-            vector = from_subwords(typed) if vector is None else vector
-            if vector is not None and vector.any():
-                self._vectors[text] = np.asarray(vector, np.float32)
-        unknown = [text for text in spellings if text not in self._vectors]
+        for text in [text for text in needed if not self._spelling(text)]:
+            if (built := from_subwords(text)) is not None:
+                self._table.add(text, built)
+        unknown = [text for text in needed if not self._spelling(text)]
         if unknown and not skip_unknown:
             raise CceError(
                 f"{self._file} has no vector for {counted(len(unknown), 'text')}: "
                 f"{listing(unknown, 20)}; --skip-invalid drops the items that need them"
             )
 
+    def _spelling(self, text: str) -> str | None:
+        return next(filter(self._table.__contains__, _spellings(text)), None)
+
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
-        if known := [text for text in texts if text.text in self._vectors]:
-            yield Batch(known, [np.stack([self._vectors[text.text] for text in known])])
+        known = {text: spelling for text in texts if (spelling := self._spelling(text.text))}
+        if known:
+            yield Batch(list(known), [self._table.matrix(list(known.values()))])
         for text in texts:
-            if text.text not in self._vectors:
+            if text not in known:
                 yield Refusal(text, f"is not in {self._file}")

@@ -12,12 +12,14 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from cce.messages import quote
 from cce.models.pooling import Array
 from cce.streams import limits
+from cce.streams.records import batched
 
-Found = dict[str, Array]
+Found = Iterator[tuple[str, Array]]
+Entries = Iterator[tuple[bytes, bytes]]  # each word with its numbers, unparsed
 FromSubwords = Callable[[str], Array | None]
+_ROWS_AT_ONCE = 1024
 _FASTTEXT = struct.pack("<i", 793712314)
 _HEADER = re.compile(rb"\s*([0-9]+) ([0-9]+)\s*")
 _NUMBERS = re.compile(rb"(?: +[-+0-9.eE]+)+\s*")
@@ -31,15 +33,11 @@ def read(file: Path, keys: Path | None, wanted: Collection[str]) -> tuple[Found,
     if head.startswith(b"\x80"):
         raise ValueError("it is a pickle, which cce never loads; use save_word2vec_format")
     if head.startswith(b"PAR1"):
-        pairs = _parquet_rows(file, wanted)
+        found = _parquet_rows(file, wanted)
     elif head.startswith(b"\x93NUMPY"):
-        pairs = _npy_rows(file, keys, wanted)
+        found = _npy_rows(file, keys, wanted)
     else:
-        return _read_word2vec(file, wanted), lambda _: None
-    found: Found = {}
-    for text, vector in pairs:
-        if not np.allclose(found.setdefault(text, vector), vector, atol=1e-4, equal_nan=True):
-            raise ValueError(f"it has two different vectors for {quote(text)}")
+        found = _word2vec_rows(file, wanted)
     return found, lambda _: None
 
 
@@ -47,7 +45,7 @@ def _open(file: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(file)) if file.suffix == ".gz" else file.open("rb", 2**20)
 
 
-def _parquet_rows(file: Path, wanted: Collection[str]) -> Iterator[tuple[str, Array]]:
+def _parquet_rows(file: Path, wanted: Collection[str]) -> Found:
     import pyarrow.parquet
 
     table = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
@@ -58,27 +56,26 @@ def _parquet_rows(file: Path, wanted: Collection[str]) -> Iterator[tuple[str, Ar
     vectors = ["vector"] if "vector" in vectors else vectors
     if len(texts) != 1 or len(vectors) != 1:
         raise ValueError("it needs one column of texts and one of lists, or `text` and `vector`")
-    for batch in table.iter_batches(1024, columns=texts + vectors):
+    for batch in table.iter_batches(_ROWS_AT_ONCE, columns=texts + vectors):
         for text, vector in zip(batch[texts[0]].to_pylist(), batch[vectors[0]], strict=True):
             if text in wanted and vector.is_valid:
                 yield text, np.array(vector.values.to_numpy(zero_copy_only=False), np.float32)
 
 
-def _npy_rows(
-    file: Path, keys: Path | None, wanted: Collection[str]
-) -> Iterator[tuple[str, Array]]:
+def _npy_rows(file: Path, keys: Path | None, wanted: Collection[str]) -> Found:
     if keys is None:
         raise ValueError("an .npy file needs --keys FILE, with the text of each row on a line")
-    matrix = np.load(file, mmap_mode="r", allow_pickle=False)
+    mapped = partial(np.load, file, mmap_mode="r", allow_pickle=False)
+    shape = mapped().shape
     texts = keys.read_text("utf-8-sig").rstrip("\n").split("\n")
-    if matrix.ndim != 2 or len(matrix) != len(texts):
-        raise ValueError(f"its shape is {matrix.shape}, and {keys} has {len(texts):,} lines")
-    for row, text in enumerate(texts):
-        if text in wanted:
-            yield text, np.array(matrix[row], np.float32)
+    if len(shape) != 2 or shape[0] != len(texts):
+        raise ValueError(f"its shape is {shape}, and {keys} has {len(texts):,} lines")
+    for rows in batched((row for row, text in enumerate(texts) if text in wanted), _ROWS_AT_ONCE):
+        # Each block has a map of its own, since a map holds on to the pages read through it.
+        yield from zip((texts[row] for row in rows), mapped()[rows], strict=True)
 
 
-def _read_word2vec(file: Path, wanted: Collection[str]) -> Found:
+def _word2vec_rows(file: Path, wanted: Collection[str]) -> Found:
     """word2vec, GloVe and .vec files. The wanted entries are copied out, and gensim reads those."""
     from gensim.models import KeyedVectors
 
@@ -99,22 +96,28 @@ def _read_word2vec(file: Path, wanted: Collection[str]) -> Found:
             if is_binary
             else _text_entries(lines if header else chain([first], lines), size)
         )
-        words = {text.encode() for text in wanted}
-        kept: dict[bytes, bytes] = {}
-        count = 0
-        for count, (word, numbers) in enumerate(entries, 1):  # noqa: B007
-            if word in words:
-                kept.setdefault(word, numbers)
-        if header and count != int(header[1]):
-            raise ValueError(f"its header promises {int(header[1]):,} words, and it has {count:,}")
         extract = Path(folder, "extract")
-        body = (b"%d %s\n" % entry for entry in enumerate(kept.values()))
-        extract.write_bytes(b"%d %d\n" % (len(kept), size) + b"".join(body))
-        vectors = KeyedVectors.load_word2vec_format(str(extract), binary=is_binary).vectors
-    return {word.decode(): vector for word, vector in zip(kept, vectors, strict=True)}
+        promised = int(header[1]) if header else None
+        for block in batched(_first_entries(entries, wanted, promised), _ROWS_AT_ONCE):
+            body = (b"%d %s\n" % (row, numbers) for row, (_, numbers) in enumerate(block))
+            extract.write_bytes(b"%d %d\n" % (len(block), size) + b"".join(body))
+            vectors = KeyedVectors.load_word2vec_format(str(extract), binary=is_binary).vectors
+            yield from zip((word.decode() for word, _ in block), vectors, strict=True)
 
 
-def _text_entries(lines: Iterator[bytes], size: int) -> Iterator[tuple[bytes, bytes]]:
+def _first_entries(entries: Entries, wanted: Collection[str], promised: int | None) -> Entries:
+    """Of a word that comes twice, gensim too keeps the first."""
+    unseen = {text.encode() for text in wanted}
+    count = 0
+    for count, (word, numbers) in enumerate(entries, 1):  # noqa: B007
+        if word in unseen:
+            unseen.remove(word)
+            yield word, numbers
+    if promised not in (None, count):
+        raise ValueError(f"its header promises {promised:,} words, and it has {count:,}")
+
+
+def _text_entries(lines: Iterator[bytes], size: int) -> Entries:
     for line in filter(None, map(bytes.rstrip, lines)):
         spaces = line.count(b" ")
         if spaces < size:
@@ -123,7 +126,7 @@ def _text_entries(lines: Iterator[bytes], size: int) -> Iterator[tuple[bytes, by
         yield b" ".join(word), numbers
 
 
-def _binary_entries(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, bytes]]:
+def _binary_entries(stream: IO[bytes], size: int) -> Entries:
     buffer = b""
     while len(buffer) < limits.LINE_BYTES and (block := stream.read(2**20)):
         buffer, start = buffer + block, 0
@@ -167,4 +170,4 @@ def _read_fasttext(file: Path, wanted: Collection[str]) -> tuple[Found, FromSubw
         parts = own + [words + bucket for bucket in hashes]
         return np.asarray(matrix[parts].mean(axis=0)) if parts else None
 
-    return {word: cast(Array, vector(word)) for word in rows}, vector
+    return ((word, cast(Array, vector(word))) for word in rows), vector
