@@ -74,6 +74,35 @@ def test_round_trip(suffix, rows, as_lists):
     assert list(map(comparable, back)) == list(map(comparable, rows))
 
 
+CELL = st.lists(
+    st.sampled_from(["a", "é" * 1200, '"', ",", "\t", " ", "\n", "\r\n"]), max_size=4
+).map("".join)
+
+
+@pytest.mark.parametrize(("kind", "separator"), [("csv", ","), ("tsv", "\t")])
+@given(table=st.lists(st.lists(CELL, min_size=3, max_size=3), min_size=1, max_size=4))
+def test_long_and_quoted_cells_agree_with_the_csv_module(kind, separator, table):
+    names = ["signature", "compound", "c1", "c2"]
+    table = [["embed:a=1,b=2", *cells] for cells in table]
+    rows = [dict(zip(names, cells, strict=True)) for cells in table]
+    write_records(rows, Output(f"a.{kind}", escape=False))
+    with open(f"a.{kind}", newline="") as file:
+        assert list(csv.reader(file, delimiter=separator, strict=True)) == [names, *table]
+    back = read_records(Input((f"a.{kind}",), format=kind), Shape((("compound",),)))
+    assert [[row[name] or "" for name in names] for row in back] == table
+
+
+def test_a_long_row_keeps_its_line_number_and_loses_its_padding():
+    long = "a" * 2000
+    Path("a.csv").write_text(f'c1,c2,note\r\nx, y, {long}\r\nx,y,"a,{long}\r\nb"\r\n ,y,{long}\r\n')
+    rows = list(read_records(Input(("a.csv",)), Shape((("c1", "c2"),))))
+    assert [(row.where, row["c1"], row["c2"], row["note"]) for row in rows] == [
+        ("a.csv, line 2", "x", "y", long),
+        ("a.csv, line 3", "x", "y", f"a,{long}\r\nb"),
+        ("a.csv, line 5", None, "y", long),
+    ]
+
+
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**62), 2**62) | NUMBER | st.text(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),

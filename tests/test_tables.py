@@ -208,6 +208,8 @@ def test_a_comma_that_could_be_either_is_not_guessed(capsys):
         ),
         ('[{"compound": "red ball"}]', "JSON array"),
         ("compound,rating\n", "no records"),
+        ('# my items\n\n// two\n{"compound": "red ball"}\n', "line 1: JSON Lines has no comments"),
+        ('{"compound": "red ball"}\r{"compound": \r{}\r', "line 2: this is not valid JSON"),
     ],
 )
 def test_what_cannot_be_read_is_named(content, message):
@@ -238,6 +240,20 @@ def test_a_table_of_unknown_columns_under_a_title_is_not_taken_for_prose():
 def test_one_column_of_sentences_keeps_its_commas():
     rows = read('sentence\n"Well, yes."\nNo, not so.\n', STIMULI)
     assert column(rows, "text") == ["Well, yes.", "No, not so."]
+
+
+@pytest.mark.parametrize("heading", ["Stimulus", "word", "ITEMS"])
+def test_the_heading_of_a_list_is_no_entry(heading, capsys):
+    content = f"{heading}\nred ball\nword\n"
+    assert column(read(content), "compound") == ["red ball", "word"]
+    assert "--no-header" in capsys.readouterr().err
+    assert column(read(content, header=False), "compound") == [heading, "red ball", "word"]
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_json_lines_with_other_line_ends(ending):
+    lines = ['{"compound": "red ball"}', "", '{"compound": "hot dog"}', ""]
+    assert read(ending.join(lines)) == [{"compound": "red ball"}, {"compound": "hot dog"}]
 
 
 def test_json_from_python_with_nan_and_other_letter_case():

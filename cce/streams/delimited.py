@@ -1,4 +1,4 @@
-"""CSV, TSV and plain lines."""
+"""Reading CSV, TSV and plain lines."""
 
 import csv
 import re
@@ -6,25 +6,33 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from types import SimpleNamespace
-from typing import Any
-
-import numpy as np
 
 from cce.messages import CceError, counted, note
-from cce.streams import cells, jsonl, limits
-from cce.streams.fields import flatten
+from cce.streams import limits
 from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
-from cce.streams.options import Input, Output
-from cce.streams.records import Fields, Record
+from cce.streams.options import Input
+from cce.streams.records import Record
 from cce.streams.rows import read_table
 from cce.streams.shapes import Shape
 from cce.streams.sources import Source
-from cce.streams.spool import Spool
 
-SEPARATORS = {"csv": ",", "tsv": "\t"}
 _ONE_COLUMN = ""
-_PLAIN = (int, float, type(None))
+_LONG_TAIL = 1000
+# Over a list these are its heading. They are no aliases, since in a table `item` is often a number.
+_LIST_HEADINGS = (
+    "item",
+    "items",
+    "word",
+    "words",
+    "stimulus",
+    "stimuli",
+    "entry",
+    "entries",
+    "expression",
+    "expressions",
+    "term",
+    "terms",
+)
 _QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
 _NO_QUOTES = "if quotation marks are part of the text, use --no-quotes"
 
@@ -58,7 +66,12 @@ def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
         return read_table(rows, header, shape, options, source)
     if shape.line_field and not tabular and not options.columns:
         is_spreadsheet = source.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-        return _read_lines(source, shape, quotes=options.quotes and is_spreadsheet)
+        entries = _read_lines(source, shape, quotes=options.quotes and is_spreadsheet)
+        first, *rest = openings[_ONE_COLUMN]
+        if options.header and rest and first.cells[0].casefold() in _LIST_HEADINGS:
+            note(f"{source.at(first.line)} is taken as a heading; --no-header makes it an entry")
+            next(entries)
+        return entries
     raise no_header(openings[likeliest], shape, options, source)
 
 
@@ -96,19 +109,36 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
                 yield Row(number, [quoted[1].replace('""', '"') if quoted else text])
         return
     csv.field_size_limit(limits.LINE_BYTES)
+    number, start, tail = 0, 1, ""
+
+    def pieces() -> Iterator[str]:
+        """`csv` is slow on vectors, so the cells after a long line's last quote go past it."""
+        nonlocal number, tail
+        for number, line in enumerate(lines, 1):  # noqa: B007
+            cut = line.find(separator, line.rfind('"') + 1)
+            line, tail = (
+                (line[:cut], line[cut:]) if 0 < cut < len(line) - _LONG_TAIL else (line, "")
+            )
+            yield line
+            if tail:  # the cut was inside a quoted cell
+                line, tail = tail, ""
+                yield line
+
     reader = csv.reader(
-        lines,
+        pieces(),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=True,
     )
-    start = 1
     try:
         for values in reader:
+            if tail:
+                values += [cell.lstrip(" ") for cell in tail.rstrip("\r\n").split(separator)[1:]]
+                tail = ""
             if any(map(str.strip, values)):
                 yield Row(start, values)
-            start = reader.line_num + 1
+            start = number + 1
     except csv.Error as error:
         raise source.error(
             f"a quotation mark is out of place ({error}); {_NO_QUOTES}", start
@@ -155,45 +185,3 @@ def _read_lines(source: Source, shape: Shape, quotes: bool) -> Iterator[Record]:
         raise source.error(f"plain lines cannot be read here; {shape.remedy}")
     for line, (text,) in _split(source.text_lines(), _ONE_COLUMN, quotes, source):
         yield Record({shape.line_field: text}, source.at(line))
-
-
-def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterator[bytes]:
-    """A table's lines. The header must name every column, so the rows wait on disk."""
-    columns: dict[str, None] = {}
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, bool):
-            return "TRUE" if value else "FALSE"
-        if isinstance(value, np.ndarray) and not options.vectors_as_lists:
-            value = jsonl.to_base64(value)
-        if isinstance(value, str):
-            return cells.escape(value) if options.escape else value
-        if isinstance(value, list | tuple | np.ndarray):
-            return jsonl.dumps(value, vectors_as_lists=True).decode()
-        return value
-
-    def flat(record: Fields) -> Record:
-        if dict in map(type, record.values()):
-            record = {".".join(path): value for path, value in flatten(record).items()}
-        if not columns.keys() >= record.keys():
-            columns.update(dict.fromkeys(record))
-        return Record({name: v if type(v) in _PLAIN else cell(v) for name, v in record.items()})
-
-    spool = Spool(map(flat, records))
-    # writerow returns what write does. The \r\n makes the writer quote cells that hold either.
-    plain, quoting = (
-        csv.writer(
-            SimpleNamespace(write=lambda line: line[:-2].encode() + b"\n"),
-            delimiter=separator,
-            quoting=style,
-        )
-        for style in (csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC)
-    )
-    if columns:
-        yield plain.writerow(map(cell, columns))
-    for record in spool:
-        values = [record.get(name) for name in columns]
-        line = plain.writerow(values)
-        # Readers skip the spaces after a separator, so a cell that starts with one needs quotes.
-        has_leading_space = line.startswith(b" ") or f"{separator} ".encode() in line
-        yield quoting.writerow(values) if has_leading_space else line

@@ -82,14 +82,11 @@ def owned_by(stages: tuple[str, ...]) -> frozenset[str]:
     return frozenset(name for name, field in FIELDS.items() if set(field.stages) & set(stages))
 
 
-@lru_cache(maxsize=1024)
-def _stages_run(text: str) -> tuple[str, ...]:
-    return tuple(stage for stage in signature.stages(text) if stage in _VOIDS and ":" in text)
-
-
 def stages_run(record: Fields) -> tuple[str, ...]:
     text = record.get("signature")
-    return _stages_run(text) if isinstance(text, str) else ()
+    if not isinstance(text, str) or ":" not in text:
+        return ()
+    return tuple(filter(_VOIDS.__contains__, signature.stages(text)))
 
 
 def enter(

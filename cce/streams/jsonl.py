@@ -96,7 +96,9 @@ def _load_with_nan(line: bytes, source: Source, number: int) -> Any:
     except (ValueError, TypeError) as error:
         if b"\0" in line:
             raise source.undecodable(number) from None
-        if not line.endswith(b"\n"):
+        if line.lstrip().startswith((b"#", b"//")):
+            cause = "JSON Lines has no comments; remove this line"
+        elif not line.endswith((b"\n", b"\r")):
             cause = "the stream ends in mid-record: it was cut short, or its writer failed"
         else:
             detail = getattr(error, "msg", error)

@@ -1,5 +1,6 @@
 """Records from the files named, or from standard input, in whatever format they come."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -12,6 +13,7 @@ from cce.streams.records import Record
 from cce.streams.shapes import Renamer, Shape
 from cce.streams.sources import STDIN, Source
 
+_COMMENTS = re.compile(r"\A(?:(?:#|//).*\s*)+")
 _MAGIC = {b"\x89HDF\r\n\x1a\n": "h5", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 
 
@@ -44,7 +46,7 @@ def _detect(source: Source) -> str | None:
     for magic, name in _MAGIC.items():
         if source.head.startswith(magic):
             return name
-    opening = "".join(source.opening()[:200].split())
+    opening = "".join(_COMMENTS.sub("", source.opening())[:200].split())
     if opening.startswith('[{"'):
         raise source.error("this is one JSON array; `jq -c '.[]'` turns it into JSON Lines")
     return "jsonl" if opening.startswith(('{"', "{}")) or opening == "{" else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from cce.messages import CceError, listing, quote
@@ -89,21 +90,19 @@ class Renamer:
     """Names the fields of records that each bring their own, as those of JSONL do."""
 
     def __init__(self, shape: Shape, chosen: Mapping[str, str]) -> None:
-        self._shape, self._chosen = shape, chosen
-        self._columns: tuple[str, ...] = ()
-        self._naming = Naming((), ())
-        self._unchanged = True
+        @lru_cache(maxsize=256)
+        def change(columns: tuple[str, ...]) -> Naming | None:
+            naming = name_columns(columns, shape, chosen)
+            return None if naming == (columns, ()) else naming
+
+        self._change = change
 
     def __call__(self, record: Record) -> Record:
-        columns = tuple(record)
-        if columns != self._columns:
-            try:
-                self._naming = name_columns(columns, self._shape, self._chosen)
-            except KeyError as absent:
-                raise CceError(
-                    f"{record.where}: no field {quote(absent.args[0])}, which --columns names; "
-                    f"there are {listing(columns)}"
-                ) from None
-            self._columns = columns
-            self._unchanged = self._naming == (columns, ())
-        return record if self._unchanged else self._naming.apply(record)
+        try:
+            naming = self._change(tuple(record))
+        except KeyError as absent:
+            raise CceError(
+                f"{record.where}: no field {quote(absent.args[0])}, which --columns names; "
+                f"there are {listing(record)}"
+            ) from None
+        return naming.apply(record) if naming else record

@@ -130,7 +130,8 @@ class Source(ExitStack):
             iter(partial(self._file.readline, limits.LINE_BYTES), b""), 1
         ):
             self._check_length(len(line), number)
-            yield line.removeprefix(b"\xef\xbb\xbf")
+            line = line.removeprefix(b"\xef\xbb\xbf")
+            yield from line.splitlines(keepends=True) if b"\r" in line else (line,)
 
     def _check_length(self, length: int, line: int | None) -> None:
         if length >= limits.LINE_BYTES:

@@ -49,9 +49,9 @@ def write_records(records: Iterable[Fields], options: Output) -> None:
     if kind == "jsonl":
         lines = jsonl.lines(records, options.vectors_as_lists)
     elif kind in ("csv", "tsv"):
-        from cce.streams import delimited
+        from cce.streams import delimited_writer
 
-        lines = delimited.lines(records, delimited.SEPARATORS[kind], options)
+        lines = delimited_writer.lines(records, delimited_writer.SEPARATORS[kind], options)
     else:
         from cce.streams.display import render
 
@@ -83,16 +83,16 @@ def _open(path: str) -> Iterator[IO[bytes]]:
 
 
 def _write_hdf5(records: Iterable[Fields], options: Output) -> None:
-    from cce.streams import hdf5
+    from cce.streams import hdf5_writer
 
     if options.path is None and sys.stdout.isatty():
         raise CceError("HDF5 is not for a terminal; use -o FILE")
     with _open(options.path) if options.path else nullcontext(sys.stdout.buffer) as file:
         if options.path and file.readable() and file.seekable():
-            hdf5.write(records, file)
+            hdf5_writer.write(records, file)
             return
         with tempfile.TemporaryFile() as buffer:  # HDF5 seeks as it writes
-            hdf5.write(records, buffer)
+            hdf5_writer.write(records, buffer)
             buffer.seek(0)
             shutil.copyfileobj(buffer, file, 2**20)
             file.flush()

@@ -1,0 +1,65 @@
+"""Writing CSV and TSV. Cells are quoted here, as `csv` takes five times as long over vectors."""
+
+import math
+import struct
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from cce.streams import cells, jsonl
+from cce.streams.fields import flatten
+from cce.streams.options import Output
+from cce.streams.records import Fields
+
+SEPARATORS = {"csv": ",", "tsv": "\t"}
+_ROW_SIZE = struct.Struct("2q")  # in bytes and in cells
+
+
+def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterator[bytes]:
+    """A table's lines. The header must name every column, so the rows wait on disk."""
+
+    def cell(value: Any) -> str:
+        if type(value) is float:
+            return repr(value) if math.isfinite(value) else ""
+        if type(value) is int:
+            return repr(value)
+        if value is None:
+            return ""
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, np.ndarray) and not options.vectors_as_lists:
+            value = jsonl.to_base64(value)
+        if not isinstance(value, str):
+            return _quoted(jsonl.dumps(value, vectors_as_lists=True).decode(), separator)
+        return _quoted(cells.escape(value) if options.escape else value, separator)
+
+    columns: dict[str, None] = {}
+    with tempfile.TemporaryFile(buffering=2**20) as rows:
+        for record in records:
+            if dict in map(type, record.values()):
+                record = {".".join(path): value for path, value in flatten(record).items()}
+            if not columns.keys() >= record.keys():
+                columns.update(dict.fromkeys(record))
+            row = separator.join(map(cell, map(record.get, columns))).encode()
+            rows.writelines([_ROW_SIZE.pack(len(row), max(1, len(columns))), row])
+        if not columns:
+            return
+        yield _line(separator.join(map(cell, columns)).encode())
+        rows.seek(0)
+        while size := rows.read(_ROW_SIZE.size):
+            length, width = _ROW_SIZE.unpack(size)
+            yield _line(rows.read(length) + separator.encode() * (len(columns) - width))
+
+
+def _quoted(text: str, separator: str) -> str:
+    """As in RFC 4180. Readers skip the spaces after a separator, so those need quotes too."""
+    if separator in text or '"' in text or "\n" in text or "\r" in text or text.startswith(" "):
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _line(row: bytes) -> bytes:
+    """Readers pass over an empty line, so one empty cell is quoted."""
+    return (row or b'""') + b"\n"
