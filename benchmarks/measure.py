@@ -21,6 +21,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 class Run(NamedTuple):
     seconds: float
     megabytes: float  # the peak of its largest process
+    user_seconds: float = 0  # on all cores, outside the kernel
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
@@ -32,7 +33,7 @@ import os, sys, time
 start = time.perf_counter()
 child = os.posix_spawnp("bash", ["bash", "-o", "pipefail", "-c", sys.argv[1]], os.environ)
 _, status, usage = os.wait4(child, 0)
-print(time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+print(time.perf_counter() - start, usage.ru_maxrss, usage.ru_utime, file=sys.stderr)
 sys.exit(bool(status))
 """
 
@@ -46,8 +47,8 @@ def run(command):
     )
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
-    seconds, peak = map(float, done.stderr.splitlines()[-1].split())
-    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
+    seconds, peak, user_seconds = map(float, done.stderr.splitlines()[-1].split())
+    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), user_seconds)
 
 
 def parser(description):

@@ -1,9 +1,11 @@
 """Every command on 20 items, on LADEC and on ten times LADEC, with narrow and wide vectors."""
 
+import os
 import random
 import re
 import shutil
 import sys
+import time
 from pathlib import Path
 
 from benchmarks import measure
@@ -12,28 +14,27 @@ from benchmarks.peer_jobs import read
 from cce.streams.display import render
 
 SIZES = ("small", "ladec", "tenfold")
+MOST_GROWTH = 12
 
 
 def steps(size):
-    """Each step's name and command, for the items in items.jsonl."""
+    """Each step's name and command for the items in items.jsonl, and any files that it is last to read."""
     model = measure.random_vectors("items.jsonl", size, "wide") if size != 384 else ""
     yield "embed", f"cce embed items.jsonl {model} -o e.h5"
+    yield "check", f"cce check items.jsonl {model} --summary"
     yield "compose", "cce compose e.h5 -o c.h5"
-    yield "score", "cce score c.h5 -o s.jsonl; rm c.h5"
+    yield "score", "cce score c.h5 -o s.jsonl", "c.h5"
     for kind in ("jsonl", "csv", "h5"):
         yield f"write {kind}", f"cce compose e.h5 --method add -o c.{kind}"
-        yield (
-            f"read {kind}",
-            f"cce compose c.{kind} --method c1 --fields compound -o /dev/null; rm c.{kind}",
-        )
-    if size == 384:
-        yield "compose --method mlp", "cce compose e.h5 --method mlp --fields compound -o /dev/null"
+        yield f"read {kind}", f"cce compose c.{kind} --method c1 --fields compound", f"c.{kind}"
+    yield "mlp", "cce compose e.h5 --method mlp --fields compound"
+    if size == 384:  # scores hold no vectors
         yield "jsdiv", "cce jsdiv s.jsonl"
         yield "correlate", "cce correlate s.jsonl -o r.jsonl"
         yield "plot density", "cce plot density s.jsonl -o p.png"
         yield "plot dominance", "cce plot dominance s.jsonl -o p.png"
         yield "plot correlation", "cce plot correlation r.jsonl -o p.png"
-        yield "plot umap", "cce plot umap e.h5 -o p.png"
+    yield "plot umap", "cce plot umap e.h5 -o p.png", "e.h5", "s.jsonl"
 
 
 def make_items(options):
@@ -47,25 +48,32 @@ def make_items(options):
 
 
 def row(name, small, middle, large):
+    growth = large.seconds / middle.seconds
     shown = {
         "work": name,
         "20": str(small),
         "1x": str(middle),
         "10x": str(large),
-        "growth": f"{large.seconds / middle.seconds:.1f}",
+        "growth": f"{growth:.1f}",
+        "in user time": f"{large.user_seconds / middle.user_seconds:.1f}",
+        "met": "yes" if growth <= MOST_GROWTH else "NO",
     }
     print(shown, file=sys.stderr)
     return shown
 
 
-def compounds(size):
+def compounds(size, pause):
     run("cce check warm+up")
     timings = {}
     for name in SIZES:
         shutil.copy(f"{name}.jsonl", "items.jsonl")
         Path("cache/vectors.sqlite").unlink(missing_ok=True)
-        for step, command in steps(size):
+        for step, command, *spent in steps(size):
+            os.sync()
+            time.sleep(0 if name == "small" else pause)
             timings.setdefault(step, []).append(run(command))
+            for file in spent:
+                Path(file).unlink()
     return [row(f"{step}, {size:,} dimensions", *runs) for step, runs in timings.items()]
 
 
@@ -100,7 +108,7 @@ def layers():
     commands = [
         "cce embed ladec.jsonl -m bert-base-uncased --layer all -o e.h5",
         "cce compose e.h5 -o c.h5",
-        "cce score c.h5 -o s.jsonl; rm c.h5",
+        "cce score c.h5 -o s.jsonl",
         "cce plot layers s.jsonl -o p.png",
     ]
     run("cce check warm+up -m bert-base-uncased")
@@ -143,10 +151,17 @@ def corpus():
 
 
 def main():
-    options = measure.parser(__doc__).parse_args()
+    parser = measure.parser(__doc__)
+    parser.add_argument(
+        "--pause",
+        type=float,
+        default=0,
+        help="seconds before each run, for a virtual machine to give back the memory just freed",
+    )
+    options = parser.parse_args()
     parts = {
-        "narrow": lambda: compounds(384),
-        "wide": lambda: compounds(3072),
+        "narrow": lambda: compounds(384, options.pause),
+        "wide": lambda: compounds(3072, options.pause),
         "sentences": sentences,
         "layers": layers,
         "corpus": corpus,
@@ -157,6 +172,7 @@ def main():
             line for name, part in parts.items() if re.search(options.only, name) for line in part()
         ]
     print(render(results, "markdown"), measure.hardware(), sep="\n")
+    sys.exit(any(line.get("met") == "NO" for line in results))
 
 
 if __name__ == "__main__":
