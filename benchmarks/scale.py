@@ -15,10 +15,11 @@ from cce.streams.display import render
 
 SIZES = ("small", "ladec", "tenfold")
 MOST_GROWTH = 12
+CONTROL = "as many zeros, without cce"
 
 
 def steps(size):
-    """Each step's name and command for the items in items.jsonl, and any files that it is last to read."""
+    """Each step's name and command for items.jsonl, and any files to delete after it."""
     model = measure.random_vectors("items.jsonl", size, "wide") if size != 384 else ""
     yield "embed", f"cce embed items.jsonl {model} -o e.h5"
     yield "check", f"cce check items.jsonl {model} --summary"
@@ -26,6 +27,8 @@ def steps(size):
     yield "score", "cce score c.h5 -o s.jsonl", "c.h5"
     for kind in ("jsonl", "csv", "h5"):
         yield f"write {kind}", f"cce compose e.h5 --method add -o c.{kind}"
+        if kind == "jsonl":
+            yield CONTROL, f"head -c {os.path.getsize('c.jsonl')} /dev/zero > zeros", "zeros"
         yield f"read {kind}", f"cce compose c.{kind} --method c1 --fields compound", f"c.{kind}"
     yield "mlp", "cce compose e.h5 --method mlp --fields compound"
     if size == 384:  # scores hold no vectors
@@ -55,8 +58,10 @@ def row(name, small, middle, large):
         "1x": str(middle),
         "10x": str(large),
         "growth": f"{growth:.1f}",
-        "in user time": f"{large.user_seconds / middle.user_seconds:.1f}",
-        "met": "yes" if growth <= MOST_GROWTH else "NO",
+        "in user time": ""
+        if CONTROL in name
+        else f"{large.user_seconds / middle.user_seconds:.1f}",
+        "met": "" if CONTROL in name else "yes" if growth <= MOST_GROWTH else "NO",
     }
     print(shown, file=sys.stderr)
     return shown

@@ -15,6 +15,7 @@ from cce.compounds.triples import (
     dot,
     item_groups,
     items_digest,
+    normalise,
 )
 from cce.datasets.items import ROLES
 from cce.messages import CceError, note
@@ -59,11 +60,6 @@ def _with_cosines(record: Record) -> Record:
     )
 
 
-def _unit(matrix: Matrix) -> Matrix:
-    matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))[:, None]
-    return matrix
-
-
 class _Compounds:
     """The group's distinct compounds, as baselines and as rivals to a prediction."""
 
@@ -76,7 +72,7 @@ class _Compounds:
         offsets = random.integers(1, max(count, 2), len(rows))
         self.baseline_rows = first_rows[(self.number + offsets) % count] if count > 1 else None
         pooled = random.permutation(count)[:LARGEST_POOL]
-        self.pool = _unit(group.matrix(COMPOUND, first_rows[pooled]))
+        self.pool = normalise(group.matrix(COMPOUND, first_rows[pooled]))
         # An item outside the pool takes the last one's place, so that all have as many rivals.
         self.own_column = np.full(count, len(pooled) - 1)
         self.own_column[pooled] = np.arange(len(pooled))
@@ -92,7 +88,7 @@ class _Compounds:
 
     def nearness(self, vectors: Matrix, block: slice) -> Matrix:
         """Each item's cosine with each of its rivals, less 1: minus half the squared distance."""
-        centred = _unit(vectors.copy()) - self._centre
+        centred = normalise(vectors.copy()) - self._centre
         nearness: Matrix = centred @ self.pool.T
         nearness -= self._half_squares
         nearness -= (dot(centred, centred) / 2).astype(np.float32)[:, None]

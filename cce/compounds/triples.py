@@ -36,6 +36,12 @@ def cosine(a: Matrix, b: Matrix) -> Floats:
     return np.asarray(np.clip(dot(a, b) / np.sqrt(dot(a, a) * dot(b, b)), -1, 1))
 
 
+def normalise(matrix: Matrix) -> Matrix:
+    """Give each row the length 1, in place."""
+    matrix /= np.sqrt(dot(matrix, matrix))[:, None]
+    return matrix
+
+
 def item_groups(
     records: Iterable[Record],
     skipper: Skipper,

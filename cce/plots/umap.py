@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups
+from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups, normalise
 from cce.datasets.items import ROLES
 from cce.messages import CceError, listing
 from cce.plots import style
@@ -24,13 +24,12 @@ _MOST_COLORED = 25
 _MOST_LINKED = len(style.COLORS)
 
 
-def project(vectors: Matrix, seed: int) -> Any:
-    """UMAP of the vectors' directions, since every other number here is a cosine."""
+def project(unit: Matrix, seed: int) -> Any:
+    """UMAP of unit vectors, since every other number here is a cosine."""
     with warnings.catch_warnings(action="ignore"):
         from sklearn.neighbors import NearestNeighbors
         from umap import UMAP
 
-        unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         count = min(_NEIGHBOURS, len(unit) - 1)
         nearest: tuple[Any, ...] = (None, None, None)
         if len(unit) <= _MOST_FOR_EXACT_SEARCH:
@@ -57,16 +56,16 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
         points = [
             {"kind": "compound", **dict(zip(ROLES, group.labels[row], strict=True))} for row in rows
         ]
-        vectors = [group.matrix(path, rows)]
         # A word that is both a c1 and a c2 is one point.
         words = {group.labels[row][side]: (ROLES[side], row) for side in (1, 2) for row in rows}
         points += [{"kind": "part", "word": word} for word in words]
-        vectors += [group.matrix(("vectors", role), [row]) for role, row in words.values()]
         if absent := set(options.highlight) - {text for point in points for text in point.values()}:
             raise CceError(f"--highlight: {group.key} has no {listing(sorted(absent))}")
         if len(points) < _LEAST_POINTS:
             raise CceError(f"{group.key}: umap needs {_LEAST_POINTS} compounds and parts, or more")
-        places = project(np.concatenate(vectors), options.seed).tolist()
+        parts = (group.matrix(("vectors", role), [row]) for role, row in words.values())
+        vectors = np.concatenate([group.matrix(path, rows), *parts])
+        places = project(normalise(vectors), options.seed).tolist()
         for point, (x, y) in zip(points, places, strict=True):
             yield group.key.fields() | point | {"x": x, "y": y}
 
