@@ -24,7 +24,6 @@ from tests.services import Service
 MPNET = "sentence-transformers/all-mpnet-base-v2"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BERT = "bert-base-uncased"
-SECONDS_A_ROW = 200  # a row that has taken this long is not repeated
 
 
 def vectors(rows):
@@ -207,7 +206,7 @@ def compare(row, repeats):
     shutil.rmtree("cache", ignore_errors=True)
     first = run(ours_command)
     ours, cached, theirs = [], [], []
-    while len(ours) < repeats and sum(each.seconds for each in ours + theirs) < SECONDS_A_ROW:
+    for _ in range(repeats):
         for file in [*Path("cache").glob("*.sqlite"), Path(f"ours.{row.suffix}")]:
             file.unlink()
         theirs.append(run(theirs_command))
@@ -222,7 +221,6 @@ def compare(row, repeats):
             sys.exit(f"{row.work}: cce and {job.peer} differ by {gaps[-1]}")
     details = {
         "peer's batch": batch if "," in job.batches else "",
-        "runs": len(ours),
         "first run": f"{first.seconds:.1f} s",
     }
     yield result(
@@ -251,9 +249,7 @@ def main():
     with measure.workplace(options), Service(size=1024, latency=0.1) as service:
         make_inputs()
         chosen = [row for row in rows(service.url) if re.search(options.only, row.work)]
-        results = [
-            line for row in chosen for line in compare(row, options.repeats if row.goal > 1 else 1)
-        ]
+        results = [line for row in chosen for line in compare(row, options.repeats)]
         results += help_pages() if re.search(options.only, "help") else []
     print(render(results, "markdown"), measure.hardware(), sep="\n")
     sys.exit(any(line["met"] != "yes" for line in results))
