@@ -67,7 +67,15 @@ def row(name, small, middle, large):
     return shown
 
 
-def compounds(size, pause):
+def go_cold():
+    """Otherwise a small run finds its files and its free pages ready, and a large one does not."""
+    for path in filter(Path.is_file, Path().iterdir()):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    time.sleep(20)  # a virtual machine takes this long to hand freed memory back to its host
+
+
+def compounds(size, cold):
     run("cce check warm+up")
     timings = {}
     for name in SIZES:
@@ -75,7 +83,8 @@ def compounds(size, pause):
         Path("cache/vectors.sqlite").unlink(missing_ok=True)
         for step, command, *spent in steps(size):
             os.sync()
-            time.sleep(0 if name == "small" else pause)
+            if cold and name != "small":
+                go_cold()
             timings.setdefault(step, []).append(run(command))
             for file in spent:
                 Path(file).unlink()
@@ -158,15 +167,12 @@ def corpus():
 def main():
     parser = measure.parser(__doc__)
     parser.add_argument(
-        "--pause",
-        type=float,
-        default=0,
-        help="seconds before each run, for a virtual machine to give back the memory just freed",
+        "--cold", action="store_true", help="start runs with no file in memory (Linux)"
     )
     options = parser.parse_args()
     parts = {
-        "narrow": lambda: compounds(384, options.pause),
-        "wide": lambda: compounds(3072, options.pause),
+        "narrow": lambda: compounds(384, options.cold),
+        "wide": lambda: compounds(3072, options.cold),
         "sentences": sentences,
         "layers": layers,
         "corpus": corpus,
