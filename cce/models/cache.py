@@ -120,6 +120,7 @@ class VectorCache:
 
     def __init__(self, embedder: Embedder, persist: bool = True) -> None:
         self._paid = embedder.paid
+        self._is_worth_keeping = embedder.cached
         self._path = cache_file(embedder.paid)
         self._spaces = [
             (
@@ -168,6 +169,8 @@ class VectorCache:
                 self._writable.check_writable()
 
     def put(self, batch: Batch) -> None:
+        if not self._is_worth_keeping:
+            return
         self._unsaved.append(batch)
         if self._paid or time.monotonic() - self._saved_at > _FREE_SAVE_SECONDS:
             self.save()
