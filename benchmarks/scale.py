@@ -58,11 +58,10 @@ def row(name, small, middle, large):
         "1x": str(middle),
         "10x": str(large),
         "growth": f"{growth:.1f}",
-        "in user time": ""
-        if CONTROL in name
-        else f"{large.user_seconds / middle.user_seconds:.1f}",
-        "met": "" if CONTROL in name else "yes" if growth <= MOST_GROWTH else "NO",
     }
+    if CONTROL not in name:
+        shown["in user time"] = f"{large.user_seconds / middle.user_seconds:.1f}"
+        shown["met"] = "yes" if growth <= MOST_GROWTH else "NO"
     print(shown, file=sys.stderr)
     return shown
 

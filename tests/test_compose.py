@@ -68,7 +68,7 @@ def test_each_method_is_its_formula_at_its_best_parameter():
 @pytest.mark.parametrize(
     "size", [4, 20, 200], ids=["more-words-than-dimensions", "between", "fewer"]
 )
-@pytest.mark.parametrize("penalty", [1.0, 0.001, 200.0])
+@pytest.mark.parametrize("penalty", [1.0, 0.001, 50.0, 200.0])
 def test_ridge_equals_scikit_learns_on_each_fold(size, penalty):
     rows = embedded(30, 8, size)
     ours = matrix(
@@ -234,9 +234,8 @@ def test_a_prediction_that_only_some_items_have(rank):
     whole = [
         row | {"predicted": {r: row["vectors"][r] for r in ("c1", "c2")}} for row in embedded()
     ]
-    ragged = [row | {"predicted": row["predicted"] | {"c1": None}} for row in whole[:100]] + whole[
-        100:
-    ]
+    lacking = [row | {"predicted": row["predicted"] | {"c1": None}} for row in whole[:100]]
+    ragged = lacking + whole[100:]
     expected, scores = (call("score", "--rank", rank, given=rows) for rows in (whole, ragged))
     assert scores == expected[1:200:2] + expected[200:]
 

@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 
 from cce.compounds.folds import Split, held_out_folds
 from cce.compounds.methods import Fit, Problem, ready
-from cce.compounds.triples import Triples, cosine
+from cce.compounds.triples import Triples, cosine, dot
 from cce.messages import CceError
 from cce.stats import Codes, Floats
 from cce.streams.groups import Matrix
@@ -130,7 +130,7 @@ def _precision_to_take_out(data: Triples, splits: list[Split], penalty: float) -
     tables = (data.u.table, data.v.table)
     if len(splits) == 1 or max(sum(map(len, tables)), len(splits[0].test)) >= 2 * data.size:
         return None
-    longest = sum(float(np.einsum("ij,ij->i", table, table).max()) for table in tables)
+    longest = sum(float(dot(table, table).max()) for table in tables)
     return next(
         (kind for kind, most in _MOST_AMPLIFICATION.items() if longest < most * penalty), None
     )

@@ -124,17 +124,15 @@ class Network:
         exported = self._exported(task)
         if exported and max(lengths) > exported[1]["longest"]:
             exported = None
-        is_small = exported and sum(lengths) < _SMALL_JOB_TOKENS
-        key = (tuple(task.layers or ()), task.hide_last, is_small)
+        is_small = exported is not None and sum(lengths) < _SMALL_JOB_TOKENS
+        key = (tuple(task.layers or ()), task.hide_last, exported is not None, is_small)
         if key not in self._engines:
             if exported:
                 from cce.models.onnx_engine import OnnxEngine
 
                 folder, verdict = exported
                 outputs = SCORES if task.layers is None else [layer_name(n) for n in task.layers]
-                self._engines[key] = OnnxEngine(
-                    folder, outputs, verdict["pack_tokens"], bool(is_small)
-                )
+                self._engines[key] = OnnxEngine(folder, outputs, verdict["pack_tokens"], is_small)
             else:
                 self._engines[key] = self._torch(task)
         return self._engines[key]

@@ -72,10 +72,11 @@ class StaticEmbedder(Embedder):
             raise CceError(f"{self.name} needs a package: pip install {package}") from None
         except (ValueError, EOFError, OSError) as error:
             raise CceError(f"{self._file}: cannot read its vectors ({first_line(error)})") from None
-        for text in [text for text in needed if not self._spelling(text)]:
+        unlisted = [text for text in needed if not self._spelling(text)]
+        for text in unlisted:
             if (built := from_subwords(text)) is not None:
                 self._table.add(text, built)
-        unknown = [text for text in needed if not self._spelling(text)]
+        unknown = [text for text in unlisted if not self._spelling(text)]
         if unknown and not skip_unknown:
             raise CceError(
                 f"{self._file} has no vector for {counted(len(unknown), 'text')}: "

@@ -59,7 +59,7 @@ def _parquet_rows(file: Path, wanted: Collection[str]) -> Found:
     for batch in table.iter_batches(_ROWS_AT_ONCE, columns=texts + vectors):
         for text, vector in zip(batch[texts[0]].to_pylist(), batch[vectors[0]], strict=True):
             if text in wanted and vector.is_valid:
-                yield text, np.array(vector.values.to_numpy(zero_copy_only=False), np.float32)
+                yield text, vector.values.to_numpy(zero_copy_only=False)
 
 
 def _npy_rows(file: Path, keys: Path | None, wanted: Collection[str]) -> Found:

@@ -147,19 +147,14 @@ def _fault(vector: Any, size: int) -> str | None:
         return "is not a float32 vector"
     if len(vector) != size:
         return f"has {len(vector)} numbers, but others of the same model have {size}"
-    return _direction_fault(vector)
-
-
-def usable_rows(matrix: Matrix) -> Any:
-    """Which vectors have a direction."""
-    return matrix.any(axis=1) & np.isfinite(matrix).all(axis=1)
-
-
-def _direction_fault(vector: NDArray[np.float32]) -> str | None:
-    """Why a vector has no direction, and so no cosine."""
     square = float(vector.dot(vector))
     if 0 < square < math.inf:
         return None
     if not np.isfinite(vector).all():
         return "holds a number that is not finite"
     return None if vector.any() else "is a zero vector, which has no cosine"
+
+
+def usable_rows(matrix: Matrix) -> Any:
+    """Which vectors have a direction."""
+    return matrix.any(axis=1) & np.isfinite(matrix).all(axis=1)

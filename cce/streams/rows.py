@@ -28,15 +28,12 @@ def read_table(
             lines, table = zip(*block, strict=True)
             yield lines, list(zip(*table, strict=True))
 
+    labels = {*shape.labels, *GROUP_FIELDS, "method"}
     columns = []
     for name, is_vector in zip(names, holds_vectors, strict=True):
         roles = [name, *(ours for ours, theirs in copies if theirs == name)]
         is_text = is_vector or any(map(shape.is_text, roles))
-        columns.append(
-            cells.Column(
-                is_text, is_label=not {*shape.labels, *GROUP_FIELDS, "method"}.isdisjoint(roles)
-            )
-        )
+        columns.append(cells.Column(is_text, is_label=not labels.isdisjoint(roles)))
     used = {name for n, name in enumerate(names, 1) if name != unnamed(n)}
     used.update(theirs for _, theirs in copies)
     for _, table in blocks():
