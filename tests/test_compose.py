@@ -184,8 +184,10 @@ def test_shuffling_the_records_changes_no_number():
 
 
 def test_short_lists_leave_out_what_they_cannot_fit():
-    done = shell("cce compose", as_jsonl(embedded(3, 3)))
-    assert b"left out weighted, dilation, ridge, mean" in done.stderr
+    short = as_jsonl(embedded(3, 3))
+    assert shell("cce compose", short).stderr == b""
+    asked = shell("cce compose --method all", short)
+    assert b"left out weighted, dilation, ridge, mlp, mean" in asked.stderr
     assert list(call("compose", given=embedded(4, 4))[0]["predicted"]) == [
         "add",
         "weighted",

@@ -76,7 +76,7 @@ def _chosen(
         elif implied and (method.is_default or options.methods):
             is_fittable = not method.least_items or (can_fit and items >= method.least_items)
             (chosen if is_fittable else left_out).append(name)
-    if left_out:
+    if left_out and "all" in options.methods:
         notes[
             f"left out {', '.join(left_out)}: too few items to fit "
             f"{'them' if left_out[1:] else 'it'} on"
