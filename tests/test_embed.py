@@ -273,9 +273,9 @@ def test_a_warm_check_reads_well_and_imports_nothing_heavy():
     assert "onnxruntime" in imported
     assert imported.isdisjoint({"torch", "transformers", "scipy", "h5py", "matplotlib"})
     page = done.stdout.decode()
-    assert all(
-        words in page for words in ("like its parts", "book + store (guessed)", "cosine similarity")
-    )
+    said = ("like its parts", "book + store (guessed)", "this model's vector is a function")
+    assert all(words in page for words in said)
+    assert "compositional" not in page
 
 
 def test_check_is_the_pipeline():

@@ -89,6 +89,15 @@ def test_sanc(options, cosine, js_distance):
     assert row["js_distance"] == pytest.approx(js_distance, abs=0.04)
 
 
+@pytest.mark.parametrize(("file", "rho"), [("reddy_90", -0.2616), ("cordeiro_90", 0.0645)])
+def test_how_the_cosine_agrees_with_people(file, rho):
+    [row] = records(
+        f"cce check {shared(f'data/public/{file}.txt')} --method add "
+        "| cce correlate --spearman --with compositionality"
+    )
+    assert row["r"] == pytest.approx(rho, abs=0.001)
+
+
 @pytest.fixture
 def bluehat():
     return f"cce data bluehat {shared('data/bluehat_index.txt')}"

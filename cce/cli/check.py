@@ -40,13 +40,16 @@ def check(
     skip_invalid: bool,
     output: Output,
 ) -> None:
-    """Show how compositional some compounds are: embed, compose and score in one step.
+    """Show how far a model's vector of each compound is a function of its parts' vectors.
 
     \b
     Examples:
       cce check "red ball" hot+dog bookstore
       cce check ratings.csv | cce correlate --spearman
       cce check phrases.txt --split last --summary -m intfloat/e5-small-v2 -m bert-base-uncased
+
+    This is embed, compose and score in one step. The cosine describes the model, and hardly
+    agrees with people's ratings: the idiom "couch potato" scores higher than "olive oil".
 
     An entry splits at + (book+store, "ice cream + cone"), or else at its one space or hyphen. A
     single word is split by word frequencies. A file has one entry a line, or is a table with the

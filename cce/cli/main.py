@@ -14,7 +14,7 @@ from cce.messages import CceError, printable
 
 # Each is a module here. Listing them imports none.
 COMMANDS = {
-    "check": "Show how compositional some compounds are, in one step.",
+    "check": "Show how far a model's vector of a compound follows from its parts'.",
     "data": "Write the items or stimuli of a study.",
     "embed": "Add the vectors of each compound and of its two parts.",
     "compose": "Predict each compound's vector from its parts'.",

@@ -80,7 +80,8 @@ def _closer_to(score: Record) -> Any:
 def _legend(shown: Sequence[Record], column: str, meaning: str, has_ranks: bool) -> str:
     lines = [
         "Each number is a cosine similarity with the whole compound's vector; 1 is identical.",
-        f"{column}: with {meaning}. Higher is more compositional.",
+        f"{column}: with {meaning}. It measures how far this model's vector is a function",
+        "  of its parts' vectors. It does not say how literal or idiomatic people find a compound.",
         "like first, like second: with that part alone.",
     ]
     if has_ranks:

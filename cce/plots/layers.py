@@ -1,4 +1,4 @@
-"""Compositionality layer by layer, with the controls."""
+"""Cosine or rank layer by layer, with the controls."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
