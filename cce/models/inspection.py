@@ -7,17 +7,15 @@ from typing import Any
 import orjson
 import safetensors.numpy
 import transformers
-from tokenizers import Tokenizer, normalizers
+from tokenizers import normalizers
 from transformers.models.auto import modeling_auto
 
 from cce.messages import CceError
-from cce.models import sentence_modules
+from cce.models import sentence_modules, tokenizer_inspection
 from cce.models.loading import load
 from cce.models.locate import Location, settings_folder
 from cce.models.profile import PROFILE_FILE, STEPS_FILE, TOKENIZER_FILE, Kind, Modules, Profile
 
-_PROBES = ["The blue hat", "naïve café-table, isn't it?", "a"]
-_WORD_MARKS = "\u0120\u2581"  # byte-level BPE's and SentencePiece's
 _TASK_HEADS = ("Classification", "QuestionAnswering", "MultipleChoice")
 # These count positions from the padding token's id, so two of them are never used.
 _OFFSET_POSITIONS = ("roberta", "camembert", "mpnet", "longformer", "xmod", "data2vec-text", "luke")
@@ -29,8 +27,8 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
     config = load(transformers.AutoConfig, *arguments)
     tokenizer = load(transformers.AutoTokenizer, *arguments)
     kind = _kind(config, location)
-    backend = _backend(tokenizer, location)
-    opening, closing = _frame(tokenizer, backend, location)
+    backend = tokenizer_inspection.backend_of(tokenizer, location.name)
+    opening, closing = tokenizer_inspection.special_tokens_around(tokenizer, backend, location.name)
     if described.lowercase:
         parts = filter(None, [normalizers.Lowercase(), backend.normalizer])
         backend.normalizer = normalizers.Sequence(list(parts))
@@ -47,7 +45,6 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
     elif modules and any(tokenizer("a").get("token_type_ids", ())):
         modules = replace(modules, unsupported="token types")
     text_config = config.get_text_config()
-    second_word = backend.encode("a a", add_special_tokens=False).tokens[1:]
     profile = Profile(
         name=location.name,
         kind=kind,
@@ -59,7 +56,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         mask_token=tokenizer.mask_token_id,
         unknown_token=tokenizer.unk_token_id,
         special_texts=tokenizer.all_special_tokens,
-        word_mark=next((t[0] for t in second_word if t[0] in _WORD_MARKS), None),
+        word_mark=tokenizer_inspection.word_mark(backend),
         subfolder=described.subfolder,
         no_head=_no_head(config, kind, modules, tokenizer),
         modules=modules,
@@ -95,29 +92,6 @@ def _no_head(config: Any, kind: Kind, modules: Modules | None, tokenizer: Any) -
         return "it is a sentence embedding model"
     tasks = [name for name in config.architectures or () if name.endswith(_TASK_HEADS)]
     return f"it was trained as {tasks[0]}" if tasks else None
-
-
-def _backend(tokenizer: Any, location: Location) -> Tokenizer:
-    if not getattr(tokenizer, "is_fast", False):
-        raise CceError(f"{location.name} has no tokenizer that gives character offsets")
-    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-    backend.no_truncation()
-    backend.no_padding()
-    if backend.get_vocab_size() <= len(tokenizer.all_special_ids):
-        raise CceError(f"{location.name} lacks its tokenizer's files")
-    return backend
-
-
-def _frame(tokenizer: Any, backend: Tokenizer, location: Location) -> tuple[list[int], list[int]]:
-    """The special tokens around a text, checked to give what the whole tokenizer gives."""
-    encoding = backend.encode(_PROBES[0])
-    own = [index for index, sequence in enumerate(encoding.sequence_ids) if sequence is not None]
-    opening, closing = encoding.ids[: min(own, default=0)], encoding.ids[max(own, default=0) + 1 :]
-    for text in _PROBES:
-        ids = backend.encode(text, add_special_tokens=False).ids
-        if [*opening, *ids, *closing] != tokenizer(text)["input_ids"]:
-            raise CceError(f"{location.name} has a tokenizer with steps that cce cannot follow")
-    return opening, closing
 
 
 def _window(config: Any, tokenizer: Any) -> int | None:
