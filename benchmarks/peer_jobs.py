@@ -110,6 +110,7 @@ def masked_words(path, model, batch):
 
 def causal_words(path, model, batch):
     peer = causal_scorer(model)
+    peer.tokenizer.bos_token = "<|endoftext|>"  # SmolLM2-Instruct's own opens a chat turn
     return _sentence_sums(
         path,
         batch,

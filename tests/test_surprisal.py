@@ -63,9 +63,10 @@ def by_word(token_scores, counts):
 @pytest.mark.parametrize("model", ["gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_a_causal_model_agrees_with_minicons(model):
     peer = causal_scorer(model)
+    start = ("--start-token", peer.tokenizer.bos_token)  # minicons takes it for any model
     words, sentences = (
-        surprisal(model, given=texts(*PROSE)),
-        surprisal(model, "--unit", "sentence", given=texts(*PROSE)),
+        surprisal(model, *start, given=texts(*PROSE)),
+        surprisal(model, *start, "--unit", "sentence", given=texts(*PROSE)),
     )
     for line, text in enumerate(PROSE, 1):
         ours = [row for row in words if row["line"] == line]

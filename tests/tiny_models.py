@@ -29,17 +29,23 @@ def _wordpiece():
     return tf.BertTokenizer(vocab={token: index for index, token in enumerate(vocabulary)})
 
 
-def _byte_level(adds_start=False, **special):
+def _byte_level(frame=None, specials=("<|endoftext|>",), **settings):
     backend = tokenizers.ByteLevelBPETokenizer(trim_offsets=True)
     backend.train_from_iterator(
-        CORPUS, vocab_size=330, special_tokens=["<|endoftext|>"], show_progress=False
+        CORPUS, vocab_size=330, special_tokens=list(specials), show_progress=False
     )
-    if adds_start:
+    if frame:
         backend.post_processor = tokenizers.processors.TemplateProcessing(
-            "<|endoftext|> $A", special_tokens=[("<|endoftext|>", 0)]
+            frame, special_tokens=[(token, n) for n, token in enumerate(specials)]
         )
     whole = tokenizers.Tokenizer.from_str(backend.to_str())
-    return tf.PreTrainedTokenizerFast(tokenizer_object=whole, eos_token="<|endoftext|>", **special)
+    return tf.PreTrainedTokenizerFast(tokenizer_object=whole, eos_token=specials[0], **settings)
+
+
+def _for_chat(end):
+    """Its bos_token opens each turn."""
+    template = "{% for m in messages %}<turn>{{ m.role }}\n{{ m.content }}\n{% endfor %}"
+    return _byte_level(specials=(end, "<turn>"), bos_token="<turn>", chat_template=template)
 
 
 def _with_start(**options):
@@ -123,12 +129,22 @@ BUILDERS = {
     "gpt2": lambda: _decoder(tf.GPT2Config, _with_start(), n_positions=WINDOW),
     "gpt2-no-start": lambda: _decoder(tf.GPT2Config, _byte_level(), n_positions=WINDOW),
     "llama": lambda: _decoder(
-        tf.LlamaConfig, _with_start(adds_start=True, padding_side="left"), **_LLAMA
+        tf.LlamaConfig, _with_start(frame="<|endoftext|> $A", padding_side="left"), **_LLAMA
     ),
     "sliding-window": lambda: _decoder(
         tf.MistralConfig, _with_start(), sliding_window=12, **_LLAMA
     ),
-    "alibi": lambda: _decoder(tf.BloomConfig, _with_start()),
+    "alibi": lambda: _decoder(
+        tf.BloomConfig, _byte_level(specials=("</s>", "<s>"), bos_token="<s>")
+    ),
+    "xglm": lambda: _decoder(
+        tf.XGLMConfig, _unigram(tf.XGLMTokenizer, ["<s>", "<pad>", "</s>", "<unk>"]), ffn_dim=64
+    ),
+    "chat": lambda: _decoder(tf.LlamaConfig, _for_chat("<|endoftext|>"), **_LLAMA),
+    "chat-only": lambda: _decoder(tf.LlamaConfig, _for_chat("</s>"), **_LLAMA),
+    "appends-end": lambda: _decoder(
+        tf.LlamaConfig, _with_start(frame="$A <|endoftext|>"), **_LLAMA
+    ),
     "classifier": lambda: (
         tf.GPT2ForSequenceClassification(BUILDERS["gpt2"]()[0].config),
         _with_start(),

@@ -84,6 +84,13 @@ def only_for(choice: str, parameters: Mapping[str, Sequence[str]]) -> None:
             raise click.UsageError(f"{typed} does not apply to {choice}")
 
 
+def refuse(faults: Mapping[str, object]) -> None:
+    """End a wrong call with the first message whose condition holds."""
+    for message, applies in faults.items():
+        if applies:
+            raise click.UsageError(message)
+
+
 def bundle(name: str, kind: type, *options: Decorator) -> Decorator:
     """Add options to a command, and pass them to it as one dataclass.
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from cce.cli import model_options, stream_options
-from cce.cli.base import Name, Parsed, bundle, list_option, names, no_such, option
+from cce.cli.base import Name, Parsed, bundle, list_option, names, no_such, option, refuse
 from cce.compounds.options import METHODS, Composition
 from cce.datasets.options import Splitting
 from cce.models.options import DEFAULT_EMBEDDER, POOLINGS, Embedding, Service
@@ -176,9 +176,7 @@ def check_embedding(models: Sequence[str], options: Embedding) -> None:
         "--task-type needs a google: model": service.task_type and "google" not in sources,
         "--keys needs a static: model": options.keys and "static" not in sources,
     }
-    for message, applies in faults.items():
-        if applies:
-            raise click.UsageError(message)
+    refuse(faults)
 
 
 composition = bundle(

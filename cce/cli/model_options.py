@@ -31,6 +31,12 @@ runtime = bundle(
         "--revision", metavar="REF", help="A branch, tag or commit. [default: main, as downloaded]"
     ),
     _local(
+        "--start-token",
+        metavar="TEXT|none",
+        help="The token that a causal model reads first. [default: the one before a document in "
+        "its training]",
+    ),
+    _local(
         "--device",
         default="auto",
         metavar="NAME",

@@ -1,5 +1,5 @@
 from cce.cli import model_options, stream_options
-from cce.cli.base import bundle, command, option
+from cce.cli.base import bundle, command, option, refuse
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
 from cce.sentences.options import Retention
 from cce.streams.options import Input, Output, Shard
@@ -56,6 +56,8 @@ def retention(
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
+    has_start = runtime.start_token is not None
+    refuse({"--no-special-tokens excludes --start-token": has_start and not options.special_tokens})
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     records = numbered(read_records(source, STIMULI), {"span": span})
     write_records(

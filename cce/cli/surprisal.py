@@ -3,7 +3,7 @@ from dataclasses import replace
 import click
 
 from cce.cli import model_options, stream_options
-from cce.cli.base import Name, Parsed, bundle, command, list_option, names, option
+from cce.cli.base import Name, Parsed, bundle, command, list_option, names, option, refuse
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
 from cce.sentences.options import UNITS, Scoring
 from cce.streams.options import Input, Output, Shard
@@ -109,6 +109,8 @@ def surprisal(
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
+    has_start = runtime.start_token is not None
+    refuse({"--scoring visible reads no --start-token": has_start and scoring.scoring == "visible"})
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     if words or text_by or order:
         if not (words and order) or pair or target or scoring.unit not in (None, "word"):

@@ -82,4 +82,6 @@ def open_embedder(name: str, options: Embedding) -> Embedder:
             if getattr(options, flag) is not None:
                 option = "--" + flag.removesuffix("s")
                 raise CceError(f"{name} gives one vector a text, so {option} does not apply to it")
+        if options.runtime.start_token is not None:
+            raise CceError(f"--start-token is for causal Hugging Face models, and not for {name}")
     return embedder

@@ -11,7 +11,7 @@ from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.network import Network
 from cce.models.options import Embedding
 from cce.models.pooling import Array, apply_step, pool
-from cce.models.profile import STEPS_FILE, Modules
+from cce.models.profile import STEPS_FILE, Frame, Modules
 
 _MODES = {"cls": "cls", "mean": "mean", "last": "lasttoken", "span": "mean"}
 
@@ -34,14 +34,13 @@ class LocalEmbedder(Embedder):
         else:
             self._pooling = pooling or ("last" if profile.kind in ("causal", "xlnet") else "cls")
             self._modules = Modules([_MODES[self._pooling]])
-        is_bare_decoder = profile.kind == "causal" and self._pooling != "modules"
-        self._frame = profile.frame if is_bare_decoder else (profile.opening, profile.closing)
+        self._frame = self._choose_frame()
         if self._pooling == "cls" and profile.kind in ("causal", "clip"):
             raise CceError(f"{name} reads left to right, so --pooling cls would not see the text")
         self._window = min(filter(None, [profile.window, self._modules.window]), default=None)
         self.prefix = self._modules.prompt if options.prefix is None else options.prefix
         wording = self.prefix + (options.template or "")
-        network.special_tokens_are_text = not any(s in wording for s in profile.special_texts)
+        network.special_tokens_are_text = not any(s in wording for s in profile.special_tokens)
         if options.layers is not None:
             if outside := [
                 n for n in options.layers if not -1 - profile.layers <= n <= profile.layers
@@ -50,15 +49,32 @@ class LocalEmbedder(Embedder):
             every = range(profile.layers + 1)
             self.layers = sorted({every[n] for n in options.layers} or every)
         self.settings = network.settings | {"pooling": self._pooling}
+        if profile.kind == "causal":
+            opening, closing = self._frame
+            self.settings["start"] = network.label(opening)
+            self.settings["end"] = network.label(closing) if closing else None
         self._warned = False
+
+    def _choose_frame(self) -> Frame:
+        network = self._network
+        own, is_chosen = network.profile.tokenizer_frame, network.runtime.start_token is not None
+        if self._pooling == "modules" and is_chosen:
+            raise CceError(
+                f"the modules of {self.name} frame its texts, so --start-token needs a --pooling"
+            )
+        if self._pooling == "modules" or network.profile.kind != "causal":
+            return own
+        # A decoder whose tokenizer appends an end token was trained to embed texts framed so.
+        return own if own.closing and not is_chosen else Frame(network.frame.opening, own.closing)
 
     def _depth(self, layer: int | None) -> int:
         return self._network.profile.layers if layer is None else layer
 
     def cache_key(self, layer: int | None) -> dict[str, object]:
-        return {
+        settings = {name: value for name, value in self.settings.items() if value is not None}
+        del settings["model"]  # the cache has its name, and the key its whole version
+        return settings | {
             "version": self._network.location.version,
-            "pooling": self._pooling,
             "layer": self._depth(layer),
             "dtype": self._network.runtime.dtype,
             "special_tokens_are_text": self._network.special_tokens_are_text,

@@ -17,7 +17,7 @@ _SETTINGS = [
     "[0-9]_Dense/*",
     "[0-9]_LayerNorm/*",
 ]
-_MODEL_FILES = (".json", ".txt", ".safetensors", ".bin", ".model", ".py")
+_MODEL_FILES = (".json", ".txt", ".safetensors", ".bin", ".model", ".py", ".jinja")
 
 
 @dataclass(frozen=True)

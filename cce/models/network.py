@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 import orjson
 
-from cce.messages import CceError, first_line, note
+from cce.messages import CceError, first_line, listing, note, quote
 from cce.models import batching
 from cce.models.batching import Ids, Reading
 from cce.models.engine import SCORES, Engine, Task, layer_name
@@ -19,7 +19,7 @@ from cce.models.locate import locate
 from cce.models.options import Runtime
 from cce.models.pooling import Array
 from cce.models.prepared import folder_of, prepare
-from cce.models.profile import TOKENIZER_FILE, load_profile
+from cce.models.profile import TOKENIZER_FILE, Frame, load_profile
 from cce.stats import Floats
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ class Network:
         self.profile, self.folder = load_profile(self.location, runtime.trust_remote_code)
         self.special_tokens_are_text = True
         self._engines: dict[tuple[object, ...], Engine] = {}
+        if runtime.start_token is not None and self.profile.kind != "causal":
+            raise CceError(f"--start-token is for causal models, and {name} is not one")
 
     @property
     def settings(self) -> dict[str, object]:
@@ -50,6 +52,38 @@ class Network:
         from cce.models.tokens import TextSplitter
 
         return TextSplitter(self.folder / TOKENIZER_FILE, self.special_tokens_are_text)
+
+    @cached_property
+    def frame(self) -> Frame:
+        """The tokens before and after a sentence that is measured."""
+        profile, chosen = self.profile, self.runtime.start_token
+        if profile.kind != "causal":
+            return Frame() if profile.kind == "xlnet" else profile.tokenizer_frame
+        if chosen is not None:
+            return Frame() if chosen == "none" else Frame([self._token_id(chosen)])
+        if profile.document_start is None:
+            raise CceError(
+                f"the bos_token of {self.name} opens a chat turn, and nothing shows what opens a "
+                "document; name that with --start-token TEXT, or give --start-token none"
+            )
+        return Frame(profile.document_start)
+
+    def _token_id(self, text: str) -> int:
+        if text in self.profile.special_tokens:
+            return self.profile.special_tokens[text]
+        [tokens] = self.split([text])
+        if len(tokens.ids) != 1 or tokens.ids[0] == self.profile.unknown_token:
+            raise CceError(
+                f"--start-token: {quote(text)} is not one token of {self.name}, whose special "
+                f"tokens are {listing(self.profile.special_tokens, 6)}"
+            )
+        return tokens.ids[0]
+
+    def label(self, special_tokens: Sequence[int]) -> str:
+        """Tokens as a signature has them, such as endoftext@50256."""
+        names = {number: text for text, number in self.profile.special_tokens.items()}
+        labels = (f"{names.get(n, 'token').strip('<>[]|')}@{n}" for n in special_tokens)
+        return ":".join(labels) or "none"
 
     def require_head(self) -> None:
         if self.profile.no_head:

@@ -14,6 +14,7 @@ class Runtime:
     """For a Hugging Face model."""
 
     revision: str | None = None
+    start_token: str | None = None  # a token's text, or "none"
     device: str = "auto"
     dtype: str = "float32"
     engine: str = "auto"

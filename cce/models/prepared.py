@@ -12,7 +12,7 @@ from cce.models.locate import Location
 from cce.streams.signature import digest
 
 # Raise this when what is prepared changes. Nothing here is the user's, so it is just made anew.
-_LAYOUT = 1
+_LAYOUT = 2
 _STAMP = "stamp.json"
 
 

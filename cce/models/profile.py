@@ -3,10 +3,11 @@
 import atexit
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import orjson
 
@@ -18,6 +19,13 @@ Kind = Literal["causal", "masked", "xlnet", "clip", "encoder"]
 PROFILE_FILE = "profile.json"
 TOKENIZER_FILE = "tokenizer.json"
 STEPS_FILE = "steps.safetensors"
+
+
+class Frame(NamedTuple):
+    """The special tokens around a text."""
+
+    opening: Sequence[int] = ()
+    closing: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -40,21 +48,18 @@ class Profile:
     window: int | None
     opening: list[int]  # the special tokens that the tokenizer puts around a text
     closing: list[int]
-    start_token: int | None
+    document_start: list[int] | None  # for a causal model; None where that is not known
     mask_token: int | None
     unknown_token: int | None
-    special_texts: list[str]
+    special_tokens: dict[str, int]
     word_mark: str | None  # the character that a token begins with when it starts a word
     subfolder: str
     no_head: str | None  # why it has no language-model head, where its settings show that
     modules: Modules | None
 
     @property
-    def frame(self) -> tuple[list[int], list[int]]:
-        """The tokens before and after a text that is scored."""
-        if self.kind == "causal":
-            return [] if self.start_token is None else [self.start_token], []
-        return ([], []) if self.kind == "xlnet" else (self.opening, self.closing)
+    def tokenizer_frame(self) -> Frame:
+        return Frame(self.opening, self.closing)
 
 
 def load_profile(location: Location, trust_remote_code: bool) -> tuple[Profile, Path]:

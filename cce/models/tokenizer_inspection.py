@@ -1,5 +1,6 @@
 """What a model's tokenizer does to a text, found by trying it. This runs once a model."""
 
+from datetime import datetime
 from typing import Any
 
 from tokenizers import Tokenizer
@@ -8,6 +9,10 @@ from cce.messages import CceError
 
 _PROBES = ["The blue hat", "naïve café-table, isn't it?", "a"]
 _WORD_MARKS = "\u0120\u2581"  # byte-level BPE's and SentencePiece's
+_END_OF_DOCUMENT = "<|endoftext|>"
+# Some chat templates write today's date, which would change the scores from day to day.
+_CHAT_DATE = datetime(2024, 7, 26)
+_STAND_IN_TURNS = ("\ue000", "\ue001")  # private-use characters, which no template holds
 
 
 def backend_of(tokenizer: Any, name: str) -> Tokenizer:
@@ -43,3 +48,48 @@ def word_mark(backend: Tokenizer) -> str | None:
     """The character that a token begins with when it starts a word."""
     second_word = backend.encode("a a", add_special_tokens=False).tokens[1:]
     return next((token[0] for token in second_word if token[0] in _WORD_MARKS), None)
+
+
+def special_tokens(tokenizer: Any) -> dict[str, int]:
+    """The id of each special token, by its text."""
+    added = tokenizer.added_tokens_decoder.items()
+    named = zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True)
+    return {token.content: number for number, token in added if token.special} | dict(named)
+
+
+def document_start(tokenizer: Any, opening: list[int], model_type: str) -> list[int] | None:
+    """The tokens before a document in a causal model's training. None if nothing shows them."""
+    # BLOOM has a bos_token, but its training put only the end token between documents.
+    named = tokenizer.eos_token_id if model_type == "bloom" else tokenizer.bos_token_id
+    start = opening or ([] if named is None else [named])
+    if not start or not _opens_chat_turns(tokenizer, tokenizer.convert_ids_to_tokens(start[-1])):
+        return start
+    separator = tokenizer.get_vocab().get(_END_OF_DOCUMENT)
+    return None if separator is None else [separator]
+
+
+def _opens_chat_turns(tokenizer: Any, token: str) -> bool:
+    """Tuning for chat may rename bos_token to the token that stands before every speaker."""
+    before, between = chat_frame(tokenizer) or ("", "")
+    return token == "<|im_start|>" or (token in before and token in between)
+
+
+def chat_frame(tokenizer: Any) -> tuple[str, str] | None:
+    """What the chat template writes before a user's turn, and between that and the reply."""
+
+    def rendered(turn: str, reply: str) -> str:
+        messages = [{"role": "user", "content": turn}, {"role": "assistant", "content": reply}]
+        return str(
+            tokenizer.apply_chat_template(
+                messages, tokenize=False, strftime_now=_CHAT_DATE.strftime
+            )
+        )
+
+    try:
+        before, rest = rendered(*_STAND_IN_TURNS).split(_STAND_IN_TURNS[0])
+        between, after = rest.split(_STAND_IN_TURNS[1])
+        turn, reply = 'Is "it" <b>\nblue?', "It's\nblue & red."
+        keeps_texts = rendered(turn, reply) == before + turn + between + reply + after
+    except Exception:  # there is no template, or it raises an error of its own making
+        return None
+    return (before, between) if keeps_texts else None

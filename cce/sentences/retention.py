@@ -12,6 +12,7 @@ from cce.models.batching import Ids
 from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.pooling import Array
+from cce.models.profile import Frame
 from cce.models.tokens import Tokens
 from cce.sentences.chunks import tokenized
 from cce.sentences.options import Retention
@@ -40,11 +41,12 @@ def cosines_with_first(states: Array, words: Sequence[slice]) -> Floats:
 class _Measurer:
     def __init__(self, network: Network, options: Retention) -> None:
         self.network, self.options = network, options
+        self.frame = network.frame if options.special_tokens else Frame()
 
     def plan(self, entry: tuple[Stimulus, Tokens]) -> _Plan:
         stimulus, tokens = entry
         profile = self.network.profile
-        opening, closing = profile.frame if self.options.special_tokens else ([], [])
+        opening, closing = self.frame
         first, last = stimulus.span()
         words = []
         for position in range(first, len(stimulus.words) if self.options.to_end else last + 1):
@@ -95,6 +97,7 @@ def retention(
         measurer = _Measurer(Network(model, runtime), options)
         settings = measurer.network.settings | {
             "special_tokens": "yes" if options.special_tokens else "no",
+            "start": measurer.network.label(measurer.frame.opening),
             "to": "end" if options.to_end else "span",
             "ending": None if options.ending == DEFAULT_ENDING else options.ending,
         }

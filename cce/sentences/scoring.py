@@ -10,6 +10,7 @@ import numpy as np
 from cce.messages import CceError
 from cce.models.batching import Reading
 from cce.models.network import Network
+from cce.models.profile import Frame
 from cce.models.tokens import Tokens
 from cce.stats import Floats
 
@@ -29,7 +30,8 @@ class Scorer:
         profile = network.profile
         self.network = network
         self.scoring = "visible" if visible else profile.kind
-        self._opening, self._closing = ([], []) if visible else profile.frame
+        self.frame = Frame() if visible else network.frame
+        self._opening, self._closing = self.frame
         self._stride = stride
         self.capacity = (profile.window or 10**9) - len(self._opening) - len(self._closing)
         if stride and stride >= self.capacity:

@@ -53,6 +53,7 @@ class Measurer:
         )
         settings = network.settings | {
             "scoring": "visible-not-surprisal" if scorer.scoring == "visible" else scorer.scoring,
+            "start": network.label(scorer.frame.opening),
             "unit": unit,
             "boundary": ("corrected" if self._mark else "uncorrected") if can_correct else None,
             "ending": None if options.ending == DEFAULT_ENDING else options.ending,

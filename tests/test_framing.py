@@ -1,0 +1,97 @@
+"""Each kind of model reads a text framed as in its training, checked by plain transformers."""
+
+import pytest
+import torch
+import transformers as tf
+
+from cce.messages import CceError
+from tests.helpers import call, column, failure, items, matrix, texts
+from tests.test_embed import ENGINES, embed
+from tests.test_surprisal import chain_rule, plain, surprisal
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def own_ids(folder, text):
+    return tf.AutoTokenizer.from_pretrained(folder)(text, add_special_tokens=False)["input_ids"]
+
+
+def last_states(folder, ids, kind=tf.AutoModel):
+    with torch.no_grad():
+        return kind.from_pretrained(folder)(torch.tensor([ids])).last_hidden_state[0].numpy()
+
+
+def test_a_chat_models_text_starts_as_a_document_does():
+    def keys(*options):
+        given = texts("The keys to the cabinet are here.")
+        return surprisal(SMOL, "--no-boundary-correction", *options, given=given)[1]
+
+    default, chosen = keys(), keys("--start-token", "<|im_start|>")
+    assert default["surprisal"] == pytest.approx(12.5626, abs=0.005)
+    assert chosen["surprisal"] == pytest.approx(22.8, abs=0.05)
+    assert "start=endoftext@0" in default["signature"]
+    assert "start=im_start@1" in chosen["signature"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "start"),
+    [
+        ("xglm", (), "</s>"),
+        ("alibi", (), "</s>"),
+        ("chat", (), "<|endoftext|>"),
+        ("appends-end", (), "<|endoftext|>"),
+        ("chat-only", ("--start-token", "</s>"), "</s>"),
+        ("gpt2", ("--start-token", "."), "."),
+        ("gpt2", ("--start-token", "none"), None),
+    ],
+)
+def test_the_start_token_is_the_one_before_a_document(tiny, name, options, start):
+    tokenizer, model = plain(tiny(name))
+    opening = [tokenizer.convert_tokens_to_ids(start)] if start else []
+    expected = chain_rule(model, opening + own_ids(tiny(name), "the blue hat"))
+    rows = surprisal(
+        tiny(name), "--unit", "token", "--engine", "torch", *options, given=texts("the blue hat")
+    )
+    assert column(rows, "surprisal") == pytest.approx([None] * (not start) + expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("chat-only", (), "opens a chat turn.*--start-token"),
+        ("gpt2", ("--start-token", "<s>"), "not one token.*endoftext"),
+        ("bert", ("--start-token", "none"), "for causal models"),
+    ],
+)
+def test_a_start_token_that_is_unknown_or_has_no_use_is_refused(tiny, name, options, message):
+    for command, given in [("surprisal", texts("a hat")), ("embed", items("a hat"))]:
+        with pytest.raises(CceError, match=message):
+            call(command, "-m", tiny(name), *options, given=given)
+
+
+@pytest.mark.parametrize("call", ["surprisal --scoring visible", "retention --no-special-tokens"])
+def test_a_start_token_is_refused_where_none_is_read(call):
+    assert "--start-token" in failure(f"cce {call} --start-token .", "a hat", status=2)
+
+
+def test_the_start_token_is_in_the_signature_and_the_cache_key(tiny):
+    for command, given, field in [
+        ("embed", items("red ball"), "vectors"),
+        ("retention", [{"text": "a red ball", "span": [0, 1]}], "cosine"),
+    ]:
+        [default], [bare] = (
+            call(command, "-m", tiny("gpt2"), *options, given=given)
+            for options in ((), ("--start-token", "none"))
+        )
+        assert default["signature"] != bare["signature"]
+        assert default[field] != bare[field]
+
+
+@ENGINES
+def test_a_decoder_that_appends_an_end_token_is_pooled_there(tiny, engine):
+    folder = tiny("appends-end")
+    [row] = embed(folder, "--engine", engine, "--prefix", "a ", given=items("red ball"))
+    ids = tf.AutoTokenizer.from_pretrained(folder)("a red ball")["input_ids"]
+    assert ids[-1] == 0
+    assert abs(matrix([row]) - last_states(folder, ids)[-1]).max() < 1e-5
+    assert "end=endoftext@0" in row["signature"]
