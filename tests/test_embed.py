@@ -133,7 +133,8 @@ def test_each_pooling_at_each_layer(tiny, pooling, pool, engine):
 @ENGINES
 @pytest.mark.parametrize("name", ["gpt2", "llama"])
 def test_a_decoder_gets_one_start_token_and_a_cut_stack_no_final_norm(tiny, name, engine):
-    expected = [layer[-1] for layer in states(tiny(name), "red ball", start=[0] * (name == "gpt2"))]
+    start = [0] * (name == "gpt2")
+    expected = [layer[-1] for layer in states(tiny(name), " red ball", start)]
     for layers, chosen in [("all", [0, 1, 2, 3]), ("1", [1]), ("2,0", [0, 2]), ("-1", [3])]:
         rows = embed(tiny(name), "--layer", layers, "--engine", engine, given=items("red ball"))
         assert column(rows, "layer") == chosen

@@ -1,11 +1,15 @@
 """Each kind of model reads a text framed as in its training, checked by plain transformers."""
 
+from pathlib import Path
+
+import numpy as np
 import pytest
 import torch
 import transformers as tf
+from sentence_transformers import SentenceTransformer
 
 from cce.messages import CceError
-from tests.helpers import call, column, failure, items, matrix, texts
+from tests.helpers import call, column, failure, items, matrix, shared, texts
 from tests.test_embed import ENGINES, embed
 from tests.test_surprisal import chain_rule, plain, surprisal
 
@@ -95,3 +99,35 @@ def test_a_decoder_that_appends_an_end_token_is_pooled_there(tiny, engine):
     assert ids[-1] == 0
     assert abs(matrix([row]) - last_states(folder, ids)[-1]).max() < 1e-5
     assert "end=endoftext@0" in row["signature"]
+
+
+@pytest.mark.parametrize(
+    ("options", "entry", "read"),
+    [
+        ((), "red ball", " ball"),
+        (("--template", "{} is"), "red ball", " ball is"),
+        (("--template", "The {}"), "red ball", "The ball"),
+        (("--prefix", "a: "), "red ball", "a: ball"),
+        ((), "红+球", "球"),
+    ],
+)
+def test_a_part_has_the_space_that_it_has_in_running_text(tiny, options, entry, read):
+    rows = embed(tiny("gpt2"), "--pooling", "last", *options, given=items(entry))
+    expected = last_states(tiny("gpt2"), [0, *own_ids(tiny("gpt2"), read)])[-1]
+    assert abs(matrix(rows, "c2") - expected).max() < 1e-5
+    assert ("space=before" in rows[0]["signature"]) == (read[0] in " 球")
+
+
+def test_modules_on_a_byte_level_model_get_no_space(tiny):
+    folder = Path(tiny.sentence_model("modules-gpt2", base="gpt2"))
+    rows = embed(folder, "--prefix", "", "--engine", "torch", given=items("red ball"))
+    peer = SentenceTransformer(str(folder), device="cpu")
+    peer.tokenizer.pad_token = peer.tokenizer.eos_token
+    assert abs(matrix(rows, "c2") - peer.encode(["ball"], prompt="")).max() < 1e-5
+
+
+def test_neither_part_dominates_for_want_of_its_space():
+    reddy = shared("data/public/reddy_90.txt")
+    options = ("-m", "distilgpt2", "--pooling", "span", "--layer", 0, "--method", "add")
+    dominance = np.array(column(call("check", reddy, *options), "dominance"))
+    assert (dominance > 0).mean() == pytest.approx(0.46, abs=0.02)

@@ -57,6 +57,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         unknown_token=tokenizer.unk_token_id,
         special_tokens=tokenizer_inspection.special_tokens(tokenizer),
         word_mark=tokenizer_inspection.word_mark(backend),
+        needs_space=tokenizer_inspection.needs_space(backend),
         subfolder=described.subfolder,
         no_head=_no_head(config, kind, modules, tokenizer),
         modules=modules,

@@ -12,6 +12,7 @@ from cce.models.network import Network
 from cce.models.options import Embedding
 from cce.models.pooling import Array, apply_step, pool
 from cce.models.profile import STEPS_FILE, Frame, Modules
+from cce.scripts import is_unspaced
 
 _MODES = {"cls": "cls", "mean": "mean", "last": "lasttoken", "span": "mean"}
 
@@ -34,13 +35,13 @@ class LocalEmbedder(Embedder):
         else:
             self._pooling = pooling or ("last" if profile.kind in ("causal", "xlnet") else "cls")
             self._modules = Modules([_MODES[self._pooling]])
-        self._frame = self._choose_frame()
         if self._pooling == "cls" and profile.kind in ("causal", "clip"):
             raise CceError(f"{name} reads left to right, so --pooling cls would not see the text")
         self._window = min(filter(None, [profile.window, self._modules.window]), default=None)
         self.prefix = self._modules.prompt if options.prefix is None else options.prefix
         wording = self.prefix + (options.template or "")
         network.special_tokens_are_text = not any(s in wording for s in profile.special_tokens)
+        self._frame = self._choose_frame()
         if options.layers is not None:
             if outside := [
                 n for n in options.layers if not -1 - profile.layers <= n <= profile.layers
@@ -48,7 +49,12 @@ class LocalEmbedder(Embedder):
                 raise CceError(f"{name} has no layer {outside[0]}; it has 0 to {profile.layers}")
             every = range(profile.layers + 1)
             self.layers = sorted({every[n] for n in options.layers} or every)
-        self.settings = network.settings | {"pooling": self._pooling}
+        is_first = wording.startswith("{}") if options.template else not wording
+        self._adds_space = profile.needs_space and is_first and self._pooling != "modules"
+        self.settings = network.settings | {
+            "pooling": self._pooling,
+            "space": "before" if self._adds_space else None,
+        }
         if profile.kind == "causal":
             opening, closing = self._frame
             self.settings["start"] = network.label(opening)
@@ -98,11 +104,12 @@ class LocalEmbedder(Embedder):
         sequences: list[Ids] = []
         ranges = []
         unknown = []
-        for text, tokens in zip(texts, split([text.text for text in texts]), strict=True):
+        read = list(map(_after_space, texts)) if self._adds_space else texts
+        for text, place, tokens in zip(texts, read, split([t.text for t in read]), strict=True):
             ids = (*opening, *tokens.ids, *closing)
             pooled = range(first, len(ids))
             if self._pooling == "span":
-                own = tokens.covering(text.start, text.end)
+                own = tokens.covering(place.start, place.end)
                 pooled = range(len(opening) + own.start, len(opening) + own.stop)
             if self._window and len(ids) > self._window:
                 yield Refusal(
@@ -134,3 +141,10 @@ class LocalEmbedder(Embedder):
         for step in self._modules.steps:
             vectors = apply_step(step, self._weights, vectors)
         return vectors
+
+
+def _after_space(text: Text) -> Text:
+    """A compound or a part that opens its text, as it would stand in running text."""
+    if text.start or is_unspaced(text.text[0]):
+        return text
+    return Text(" " + text.text, 1, text.end + 1)

@@ -53,6 +53,7 @@ class Profile:
     unknown_token: int | None
     special_tokens: dict[str, int]
     word_mark: str | None  # the character that a token begins with when it starts a word
+    needs_space: bool  # a word with no space before it is other tokens, as in byte-level BPE
     subfolder: str
     no_head: str | None  # why it has no language-model head, where its settings show that
     modules: Modules | None

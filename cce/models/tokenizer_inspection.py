@@ -50,6 +50,13 @@ def word_mark(backend: Tokenizer) -> str | None:
     return next((token[0] for token in second_word if token[0] in _WORD_MARKS), None)
 
 
+def needs_space(backend: Tokenizer) -> bool:
+    """Whether a word has the tokens that it has in running text only if a space is put first."""
+    first = _ids(backend, "the")
+    in_text = _ids(backend, "the hat")
+    return in_text != first + _ids(backend, "hat") and in_text == first + _ids(backend, " hat")
+
+
 def special_tokens(tokenizer: Any) -> dict[str, int]:
     """The id of each special token, by its text."""
     added = tokenizer.added_tokens_decoder.items()
