@@ -131,3 +131,10 @@ def test_neither_part_dominates_for_want_of_its_space():
     options = ("-m", "distilgpt2", "--pooling", "span", "--layer", 0, "--method", "add")
     dominance = np.array(column(call("check", reddy, *options), "dominance"))
     assert (dominance > 0).mean() == pytest.approx(0.46, abs=0.02)
+
+
+def test_an_encoder_with_no_class_token_takes_the_mean(tiny):
+    [row] = embed(tiny("t5"), "--engine", "torch", given=items("blue hat"))
+    ids = tf.AutoTokenizer.from_pretrained(tiny("t5"))("blue hat")["input_ids"]
+    assert abs(matrix([row]) - last_states(tiny("t5"), ids, tf.T5EncoderModel).mean(0)).max() < 1e-5
+    assert "pooling=mean" in row["signature"]

@@ -53,6 +53,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         opening=opening,
         closing=closing,
         document_start=tokenizer_inspection.document_start(tokenizer, opening, config.model_type),
+        has_class_token=tokenizer.cls_token_id in opening or (kind == "masked" and bool(opening)),
         mask_token=tokenizer.mask_token_id,
         unknown_token=tokenizer.unk_token_id,
         special_tokens=tokenizer_inspection.special_tokens(tokenizer),

@@ -11,7 +11,7 @@ from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.network import Network
 from cce.models.options import Embedding
 from cce.models.pooling import Array, apply_step, pool
-from cce.models.profile import STEPS_FILE, Frame, Modules
+from cce.models.profile import STEPS_FILE, Frame, Modules, Profile
 from cce.scripts import is_unspaced
 
 _MODES = {"cls": "cls", "mean": "mean", "last": "lasttoken", "span": "mean"}
@@ -33,7 +33,7 @@ class LocalEmbedder(Embedder):
                     "choose a --pooling, or bring its vectors as static:FILE"
                 )
         else:
-            self._pooling = pooling or ("last" if profile.kind in ("causal", "xlnet") else "cls")
+            self._pooling = pooling or _default_pooling(profile)
             self._modules = Modules([_MODES[self._pooling]])
         if self._pooling == "cls" and profile.kind in ("causal", "clip"):
             raise CceError(f"{name} reads left to right, so --pooling cls would not see the text")
@@ -141,6 +141,12 @@ class LocalEmbedder(Embedder):
         for step in self._modules.steps:
             vectors = apply_step(step, self._weights, vectors)
         return vectors
+
+
+def _default_pooling(profile: Profile) -> str:
+    if profile.kind in ("causal", "xlnet"):
+        return "last"
+    return "cls" if profile.has_class_token else "mean"
 
 
 def _after_space(text: Text) -> Text:
