@@ -138,3 +138,37 @@ def test_an_encoder_with_no_class_token_takes_the_mean(tiny):
     ids = tf.AutoTokenizer.from_pretrained(tiny("t5"))("blue hat")["input_ids"]
     assert abs(matrix([row]) - last_states(tiny("t5"), ids, tf.T5EncoderModel).mean(0)).max() < 1e-5
     assert "pooling=mean" in row["signature"]
+
+
+@ENGINES
+def test_gemma_2s_cap_on_attention_is_applied(tiny, engine):
+    folder = tiny("capped")
+    ids = [0, *own_ids(folder, "The blue hat is")]
+    capped, uncapped = (
+        chain_rule(tf.AutoModelForCausalLM.from_pretrained(folder, **settings), ids)
+        for settings in ({"attn_implementation": "eager"}, {"attn_logit_softcapping": None})
+    )
+    rows = surprisal(folder, "--unit", "token", "--engine", engine, given=texts("The blue hat is"))
+    assert column(rows, "surprisal") == pytest.approx(capped, abs=1e-4)
+    assert capped != pytest.approx(uncapped, abs=0.01)
+
+
+@ENGINES
+@pytest.mark.parametrize("name", ["gemma", "gemma2", "llama"])
+def test_a_bidirectional_decoder_is_an_encoder(tiny, name, engine):
+    folder = tiny(f"bidirectional-{name}")
+    with pytest.raises(CceError, match=f"{name} is a decoder that is set to bidirectional"):
+        surprisal(folder, given=texts("a hat"))
+    [row] = embed(folder, "--engine", engine, given=items("red ball"))
+    model = tf.AutoModel.from_pretrained(folder)
+    ids = torch.tensor([own_ids(folder, " red ball")])
+    sees_all = torch.zeros(1, 1, ids.shape[1], ids.shape[1])
+    expected = model(ids, attention_mask=sees_all).last_hidden_state[0].mean(0)
+    assert abs(matrix([row]) - expected.detach().numpy()).max() < 1e-5
+
+
+def test_a_decoder_that_sees_ahead_is_refused_though_no_setting_says_so(tiny, monkeypatch):
+    monkeypatch.setattr(tf.LlamaConfig, "is_causal", False, raising=False)
+    monkeypatch.setattr("cce.models.inspection._attention", lambda config: None)
+    with pytest.raises(CceError, match="its attention is bidirectional"):
+        surprisal(tiny("llama"), "--engine", "torch", given=texts("a hat"))

@@ -123,6 +123,7 @@ def _clip():
 
 
 _LLAMA = {"intermediate_size": 64, "num_key_value_heads": 2, "max_position_embeddings": 256}
+_GEMMA = _LLAMA | {"head_dim": 8, "query_pre_attn_scalar": 1}
 BUILDERS = {
     "bert": _bert,
     "headless-bert": lambda: _bert(tf.BertModel),
@@ -144,6 +145,18 @@ BUILDERS = {
     "chat-only": lambda: _decoder(tf.LlamaConfig, _for_chat("</s>"), **_LLAMA),
     "appends-end": lambda: _decoder(
         tf.LlamaConfig, _with_start(frame="$A <|endoftext|>"), **_LLAMA
+    ),
+    "capped": lambda: _decoder(
+        tf.Gemma2Config, _with_start(), attn_logit_softcapping=0.5, **_GEMMA
+    ),
+    "bidirectional-gemma": lambda: _decoder(
+        tf.Gemma3TextConfig, _with_start(), use_bidirectional_attention=True, **_GEMMA
+    ),
+    "bidirectional-gemma2": lambda: _decoder(
+        tf.Gemma2Config, _with_start(), use_bidirectional_attention=True, **_GEMMA
+    ),
+    "bidirectional-llama": lambda: _decoder(
+        tf.LlamaConfig, _with_start(), is_causal=False, **_LLAMA
     ),
     "classifier": lambda: (
         tf.GPT2ForSequenceClassification(BUILDERS["gpt2"]()[0].config),

@@ -14,7 +14,15 @@ from cce.messages import CceError
 from cce.models import sentence_modules, tokenizer_inspection
 from cce.models.loading import load
 from cce.models.locate import Location, settings_folder
-from cce.models.profile import PROFILE_FILE, STEPS_FILE, TOKENIZER_FILE, Kind, Modules, Profile
+from cce.models.profile import (
+    PROFILE_FILE,
+    STEPS_FILE,
+    TOKENIZER_FILE,
+    Attention,
+    Kind,
+    Modules,
+    Profile,
+)
 
 _TASK_HEADS = ("Classification", "QuestionAnswering", "MultipleChoice")
 # These count positions from the padding token's id, so two of them are never used.
@@ -26,7 +34,9 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
     arguments = (location, described.subfolder, trust)
     config = load(transformers.AutoConfig, *arguments)
     tokenizer = load(transformers.AutoTokenizer, *arguments)
-    kind = _kind(config, location)
+    text_config = config.get_text_config()
+    attention = _attention(text_config)
+    kind = "encoder" if attention == "bidirectional" else _kind(config, location)
     backend = tokenizer_inspection.backend_of(tokenizer, location.name)
     opening, closing = tokenizer_inspection.special_tokens_around(tokenizer, backend, location.name)
     if described.lowercase:
@@ -44,10 +54,10 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         modules = replace(modules, unsupported="no Pooling module")
     elif modules and any(tokenizer("a").get("token_type_ids", ())):
         modules = replace(modules, unsupported="token types")
-    text_config = config.get_text_config()
     profile = Profile(
         name=location.name,
         kind=kind,
+        attention=attention,
         layers=text_config.num_hidden_layers,
         window=_window(text_config, tokenizer),
         opening=opening,
@@ -84,6 +94,15 @@ def _kind(config: Any, location: Location) -> Kind:
             f"{location.name} is a {model_type} model; of these, cce reads whole CLIP only"
         )
     return "encoder"
+
+
+def _attention(config: Any) -> Attention | None:
+    """How a decoder's attention departs from the usual, by transformers' settings for that."""
+    is_masked_model = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    looks_ahead = getattr(config, "use_bidirectional_attention", None) in (True, "all")
+    if not is_masked_model and (looks_ahead or getattr(config, "is_causal", None) is False):
+        return "bidirectional"
+    return "capped" if getattr(config, "attn_logit_softcapping", None) else None
 
 
 def _no_head(config: Any, kind: Kind, modules: Modules | None, tokenizer: Any) -> str | None:

@@ -43,8 +43,10 @@ def load_model(location: Location, profile: Profile, runtime: Runtime, with_head
         kind = transformers.AutoModelForMaskedLM if masked else transformers.AutoModelForCausalLM
     elif config.model_type in ("t5", "mt5", "umt5", "t5gemma"):
         kind = transformers.AutoModelForTextEncoding
-    dtype = getattr(torch, runtime.dtype)
-    model, report = load(kind, *arguments, dtype=dtype, output_loading_info=True)
+    options = {"dtype": getattr(torch, runtime.dtype), "output_loading_info": True}
+    if getattr(config.get_text_config(), "attn_logit_softcapping", None):
+        options["attn_implementation"] = "eager"  # torch's fused attention leaves out the cap
+    model, report = load(kind, *arguments, **options)
     missing = sorted(key for key in report["missing_keys"] if "pooler." not in key)
     if missing:
         what = "has no trained language-model head" if with_head else "lacks some of its weights"
@@ -53,6 +55,9 @@ def load_model(location: Location, profile: Profile, runtime: Runtime, with_head
         model = model.text_model
     elif config.is_encoder_decoder and hasattr(model, "decoder"):
         model = model.get_encoder()
+    if profile.attention == "bidirectional":
+        # Gemma and Gemma 2 would build a causal mask, whatever use_bidirectional_attention says.
+        model.config.get_text_config().is_causal = False
     if hasattr(model.config, "use_cache"):
         model.config.use_cache = False
     return model.eval().requires_grad_(False)

@@ -45,7 +45,7 @@ class Network:
     def settings(self) -> dict[str, object]:
         """The model's part of a signature."""
         dtype = None if self.runtime.dtype == "float32" else self.runtime.dtype
-        return {"model": self.location.label, "dtype": dtype}
+        return {"model": self.location.label, "dtype": dtype, "attention": self.profile.attention}
 
     @cached_property
     def split(self) -> "TextSplitter":
@@ -86,6 +86,11 @@ class Network:
         return ":".join(labels) or "none"
 
     def require_head(self) -> None:
+        if self.profile.attention == "bidirectional":
+            raise CceError(
+                f"{self.name} is a decoder that is set to bidirectional attention: it sees the "
+                "word that it should predict, so it gives no surprisal"
+            )
         if self.profile.no_head:
             raise CceError(
                 f"{self.name} has no trained language-model head: {self.profile.no_head}"

@@ -51,3 +51,11 @@ class Probe:
             if result.shape != expected.shape or not np.all(abs(result - expected) <= tolerance):
                 return False
         return True
+
+
+def sees_ahead(run: Run, vocabulary: int, tolerance: float) -> bool:
+    """Whether the scores at a place change with the tokens that follow it."""
+    first, *others = (vocabulary * share // 8 for share in range(1, 6))
+    readings = [Reading((first, first, n, n), [1] * len(others), others) for n in others]
+    scores, _ = run(batching.feed(batching.rows(readings, 0)))
+    return bool(np.ptp(scores.reshape(len(readings), -1), axis=0).max() > tolerance)

@@ -16,6 +16,7 @@ from cce.models.locate import Location
 from cce.models.prepared import folder_of, prepare
 
 Kind = Literal["causal", "masked", "xlnet", "clip", "encoder"]
+Attention = Literal["bidirectional", "capped"]
 PROFILE_FILE = "profile.json"
 TOKENIZER_FILE = "tokenizer.json"
 STEPS_FILE = "steps.safetensors"
@@ -44,6 +45,7 @@ class Modules:
 class Profile:
     name: str
     kind: Kind
+    attention: Attention | None
     layers: int
     window: int | None
     opening: list[int]  # the special tokens that the tokenizer puts around a text

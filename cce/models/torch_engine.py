@@ -9,7 +9,7 @@ from cce.models.loading import load_model
 from cce.models.locate import Location
 from cce.models.options import Runtime
 from cce.models.pooling import Array
-from cce.models.probes import Probe
+from cce.models.probes import Probe, sees_ahead
 from cce.models.profile import Profile
 from cce.models.programs import HiddenStates, Program, TokenScores
 
@@ -42,6 +42,13 @@ class TorchEngine:
             token_bytes = 2**18 + (12 * self.vocabulary if task.layers is None else 0)
             free_bytes, _ = torch.cuda.mem_get_info(self._device)
             self.batch_tokens = min(max(free_bytes // 4 // token_bytes, 512), 65_536)
+        if task.layers is None and profile.kind == "causal":
+            rounding = 0.01 if runtime.dtype == "float32" else 0.25
+            if sees_ahead(self.run, self.vocabulary, rounding):
+                raise CceError(
+                    f"{self._name} is saved as a causal model, but its attention is bidirectional: "
+                    "it sees the word that it should predict, so it gives no surprisal"
+                )
         if not task.hide_last:
             self._try_shortcuts(profile.kind == "causal")
 
