@@ -172,3 +172,25 @@ def test_a_decoder_that_sees_ahead_is_refused_though_no_setting_says_so(tiny, mo
     monkeypatch.setattr("cce.models.inspection._attention", lambda config: None)
     with pytest.raises(CceError, match="its attention is bidirectional"):
         surprisal(tiny("llama"), "--engine", "torch", given=texts("a hat"))
+
+
+@ENGINES
+@pytest.mark.parametrize("name", ["mamba", "rwkv"])
+def test_layer_0_of_a_recurrent_model_is_its_embedding_layer(tiny, name, engine):
+    model = tf.AutoModel.from_pretrained(tiny(name))
+    ids = torch.tensor([[0, *own_ids(tiny(name), " red ball")]])
+    with torch.no_grad():
+        result = model(ids, output_hidden_states=True)
+        layers = [model.embeddings(ids), *result.hidden_states[:2], result.last_hidden_state]
+    expected = torch.cat(layers)[:, -1].numpy()
+    for layer, chosen in [("all", [0, 1, 2, 3]), ("1", [1])]:
+        rows = embed(tiny(name), "--layer", layer, "--engine", engine, given=items("red ball"))
+        assert abs(matrix(rows) - expected[chosen]).max() < 1e-5
+
+
+def test_mamba_gives_the_chain_rule(tiny):
+    expected = chain_rule(plain(tiny("mamba"))[1], [0, *own_ids(tiny("mamba"), "The blue hat")])
+    rows = surprisal(
+        tiny("mamba"), "--unit", "token", "--engine", "torch", given=texts("The blue hat")
+    )
+    assert column(rows, "surprisal") == pytest.approx(expected, abs=1e-4)

@@ -158,6 +158,8 @@ BUILDERS = {
     "bidirectional-llama": lambda: _decoder(
         tf.LlamaConfig, _with_start(), is_causal=False, **_LLAMA
     ),
+    "mamba": lambda: _decoder(tf.MambaConfig, _with_start(), state_size=4),
+    "rwkv": lambda: _decoder(tf.RwkvConfig, _with_start()),
     "classifier": lambda: (
         tf.GPT2ForSequenceClassification(BUILDERS["gpt2"]()[0].config),
         _with_start(),

@@ -1,6 +1,7 @@
 """The two computations that cce asks of a model. Torch runs them, or they are exported."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import torch
@@ -28,41 +29,50 @@ class HiddenStates(nn.Module):
         self.model, self.layers, self.depth = model, layers, depth
         self.outputs = tuple(map(layer_name, layers))
         self.shortcut = False  # stop at the last layer that is wanted
+        self._reads_blocks = False
 
     def can_try_shortcut(self) -> bool:
-        return max(self.layers) < self.depth and self._blocks() is not None
+        return max(self.layers) < self.depth and bool(self._blocks())
 
-    def _blocks(self) -> nn.ModuleList | None:
+    def _blocks(self) -> Sequence[nn.Module]:
         lists = (part for part in self.model.modules() if isinstance(part, nn.ModuleList))
-        return next((blocks for blocks in lists if len(blocks) == self.depth), None)
+        return next((list(blocks) for blocks in lists if len(blocks) == self.depth), [])
+
+    def find_embedding_layer(self, ids: Tensor) -> None:
+        """Mamba and RWKV begin their `hidden_states` with the first block's output."""
+        if self.depth < 2 or min(self.layers) == self.depth or not self._blocks():
+            return
+        with self._block_inputs() as inputs:
+            first = self.model(**_whole(ids), output_hidden_states=True).hidden_states[0]
+        self._reads_blocks = len(inputs) > 1 and torch.equal(first, inputs[1])
 
     def forward(self, ids: Tensor) -> tuple[Tensor, ...]:
         if self.shortcut:
-            states = self._until_last_wanted(ids)
+            with self._block_inputs(last=max(self.layers)) as states:
+                self.model(**_whole(ids))
+        elif self._reads_blocks:
+            with self._block_inputs() as states:
+                states.append(self.model(**_whole(ids)).last_hidden_state)
         else:
             result = self.model(**_whole(ids), output_hidden_states=True)
             # The last of `hidden_states` is from before the final norm in some models.
             states = [*result.hidden_states[: self.depth], result.last_hidden_state]
         return tuple(states[layer].float() for layer in self.layers)
 
-    def _until_last_wanted(self, ids: Tensor) -> list[Tensor]:
+    @contextmanager
+    def _block_inputs(self, last: int | None = None) -> Iterator[list[Tensor]]:
+        """Collect what each block is given, and end the forward pass at block number `last`."""
         states: list[Tensor] = []
 
         def collect(_: nn.Module, arguments: tuple[Tensor, ...], named: dict[str, Tensor]) -> None:
             states.append(arguments[0] if arguments else named["hidden_states"])
-            if len(states) > max(self.layers):
+            if len(states) - 1 == last:
                 raise _Reached
 
-        blocks = self._blocks() or ()
-        hooks = [block.register_forward_pre_hook(collect, with_kwargs=True) for block in blocks]
-        try:
-            self.model(**_whole(ids))
-        except _Reached:
-            pass
-        finally:
-            for hook in hooks:
-                hook.remove()
-        return states
+        with ExitStack() as hooks, suppress(_Reached):
+            for block in self._blocks():
+                hooks.enter_context(block.register_forward_pre_hook(collect, with_kwargs=True))
+            yield states
 
 
 class TokenScores(nn.Module):

@@ -1,5 +1,8 @@
 """Running a model with torch, taking each shortcut only if it gives the plain result."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from cce.messages import CceError, first_line
@@ -42,7 +45,10 @@ class TorchEngine:
             token_bytes = 2**18 + (12 * self.vocabulary if task.layers is None else 0)
             free_bytes, _ = torch.cuda.mem_get_info(self._device)
             self.batch_tokens = min(max(free_bytes // 4 // token_bytes, 512), 65_536)
-        if task.layers is None and profile.kind == "causal":
+        if isinstance(self.program, HiddenStates) and profile.kind == "causal":
+            with self._running():
+                self.program.find_embedding_layer(torch.arange(1, 3, device=self._device)[None])
+        elif profile.kind == "causal":
             rounding = 0.01 if runtime.dtype == "float32" else 0.25
             if sees_ahead(self.run, self.vocabulary, rounding):
                 raise CceError(
@@ -86,9 +92,14 @@ class TorchEngine:
 
     def run(self, feed: Feed) -> list[Array]:
         inputs = [torch.from_numpy(feed[name]).to(self._device) for name in self.program.inputs]
+        with self._running():
+            return [output.cpu().numpy() for output in self.program(*inputs)]
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
         try:
             with torch.no_grad():
-                return [output.cpu().numpy() for output in self.program(*inputs)]
+                yield
         except torch.OutOfMemoryError:
             raise CceError(f"{self._name} ran out of memory; lower --batch-tokens") from None
         except (RuntimeError, ValueError, IndexError, TypeError, AttributeError) as error:
