@@ -194,3 +194,14 @@ def test_mamba_gives_the_chain_rule(tiny):
         tiny("mamba"), "--unit", "token", "--engine", "torch", given=texts("The blue hat")
     )
     assert column(rows, "surprisal") == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "unknown"), [("bert", "字"), ("bert", "a" * 101), ("t5", "7"), ("gpt2", None)]
+)
+def test_a_vector_with_the_unknown_token_is_marked_from_the_cache_too(tiny, capsys, name, unknown):
+    given = items("red ball", f"red {unknown or '字'}")
+    for _ in range(2):
+        rows = call("check", "-m", tiny(name), "--method", "add", "--engine", "torch", given=given)
+        assert [row.get("unknown_token") for row in rows] == [None, unknown and True]
+        assert ("unknown_token: true" in capsys.readouterr().err) == bool(unknown)

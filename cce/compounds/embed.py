@@ -9,7 +9,7 @@ import numpy as np
 
 from cce.compounds.options import METHODS
 from cce.datasets.items import ITEMS, ROLES, SEPARATORS, tidy
-from cce.messages import CceError, progress, quote
+from cce.messages import CceError, listing, note, progress, quote
 from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
 from cce.models.options import Embedding
@@ -145,6 +145,7 @@ def _embed_with(
         "surface": options.surface,
     }
     fields = {"model": embedder.name, "signature": signature.segment("embed", settings)}
+    unreadable: dict[str, None] = {}
     with progress(embedder.name, len(items)) as advance:
         for chunk in batched(items, _chunk_size(embedder)):
             wanted = [texts_of(item, options, embedder.prefix) for item in chunk]
@@ -156,13 +157,22 @@ def _embed_with(
                     skipper.reject(item.error(f"{quote(bad.text)} {faults[bad]}"))
                 else:
                     usable.append((item, paths))
+            unknown = embedder.with_unknown_token(texts)
             for item, paths in usable:
+                if unknown and not unknown.isdisjoint(paths.values()):
+                    item["unknown_token"] = True
+                    unreadable[item["compound"]] = None
                 for index, layer in enumerate(embedder.layers):
                     record = item.plus(**fields, **({} if layer is None else {"layer": layer}))
                     for (field, name), text in paths.items():
                         record.setdefault(field, {})[name] = vectors[text][index]
                     yield record
             del vectors
+    if unreadable:
+        note(
+            f"{embedder.name} reads part of these as its unknown token, so they have "
+            f"unknown_token: true: {listing(unreadable, 5)}"
+        )
 
 
 def _fetch(

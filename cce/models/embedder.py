@@ -56,6 +56,10 @@ class Embedder:
     def count_requests(self, texts: Sequence[Text]) -> int:
         return 0
 
+    def with_unknown_token(self, texts: Sequence[Text]) -> set[Text]:
+        """The texts of which the model is known to read a part as its unknown token."""
+        return set()
+
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
         """Answer for each text once, in any order, unless a refusal is to end the work."""
         raise NotImplementedError

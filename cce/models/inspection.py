@@ -54,6 +54,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         modules = replace(modules, unsupported="no Pooling module")
     elif modules and any(tokenizer("a").get("token_type_ids", ())):
         modules = replace(modules, unsupported="token types")
+    unknown = tokenizer_inspection.unknown_token(tokenizer, backend)
     profile = Profile(
         name=location.name,
         kind=kind,
@@ -65,7 +66,8 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         document_start=tokenizer_inspection.document_start(tokenizer, opening, config.model_type),
         has_class_token=tokenizer.cls_token_id in opening or (kind == "masked" and bool(opening)),
         mask_token=tokenizer.mask_token_id,
-        unknown_token=tokenizer.unk_token_id,
+        unknown_token=unknown,
+        known_characters=tokenizer_inspection.known_characters(backend, unknown),
         special_tokens=tokenizer_inspection.special_tokens(tokenizer),
         word_mark=tokenizer_inspection.word_mark(backend),
         needs_space=tokenizer_inspection.needs_space(backend),

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cce.messages import CceError, listing, note
+from cce.messages import CceError
 from cce.models.batching import Ids
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.network import Network
@@ -15,6 +15,7 @@ from cce.models.profile import STEPS_FILE, Frame, Modules, Profile
 from cce.scripts import is_unspaced
 
 _MODES = {"cls": "cls", "mean": "mean", "last": "lasttoken", "span": "mean"}
+_LONGEST_WORD = 100  # WordPiece reads a longer one as its unknown token
 
 
 class LocalEmbedder(Embedder):
@@ -59,7 +60,6 @@ class LocalEmbedder(Embedder):
             opening, closing = self._frame
             self.settings["start"] = network.label(opening)
             self.settings["end"] = network.label(closing) if closing else None
-        self._warned = False
 
     def _choose_frame(self) -> Frame:
         network = self._network
@@ -94,6 +94,17 @@ class LocalEmbedder(Embedder):
 
         return load_file(self._network.folder / STEPS_FILE)
 
+    def with_unknown_token(self, texts: Sequence[Text]) -> set[Text]:
+        profile = self._network.profile
+        if profile.unknown_token is None:
+            return set()
+        # Most texts are cleared without the tokenizer, which would slow a run from the cache.
+        is_known = frozenset(profile.known_characters).issuperset
+        doubtful = [t for t in texts if len(t.text) > _LONGEST_WORD or not is_known(t.text)]
+        split = self._network.split([text.text for text in doubtful]) if doubtful else []
+        pairs = zip(doubtful, split, strict=True)
+        return {text for text, tokens in pairs if profile.unknown_token in tokens.ids}
+
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
         opening, closing = self._frame
         split = self._network.split
@@ -103,7 +114,6 @@ class LocalEmbedder(Embedder):
         accepted: list[Text] = []
         sequences: list[Ids] = []
         ranges = []
-        unknown = []
         read = list(map(_after_space, texts)) if self._adds_space else texts
         for text, place, tokens in zip(texts, read, split([t.text for t in read]), strict=True):
             ids = (*opening, *tokens.ids, *closing)
@@ -121,13 +131,8 @@ class LocalEmbedder(Embedder):
                 accepted.append(text)
                 sequences.append(ids)
                 ranges.append((pooled.start, pooled.stop))
-                if self._network.profile.unknown_token in tokens.ids:
-                    unknown.append(text.text)
         if stop_at_refusal and len(accepted) < len(texts):
             return
-        if unknown and not self._warned:
-            self._warned = True
-            note(f"{self.name} reads part of these as its unknown token: {listing(unknown, 5)}")
         spans = np.array(ranges)
 
         def reduce(batch: list[int], states: list[Array]) -> Batch:

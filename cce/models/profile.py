@@ -54,6 +54,7 @@ class Profile:
     has_class_token: bool
     mask_token: int | None
     unknown_token: int | None
+    known_characters: str  # a short word made of these has no unknown token
     special_tokens: dict[str, int]
     word_mark: str | None  # the character that a token begins with when it starts a word
     needs_space: bool  # a word with no space before it is other tokens, as in byte-level BPE

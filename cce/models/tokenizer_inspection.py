@@ -1,5 +1,6 @@
 """What a model's tokenizer does to a text, found by trying it. This runs once a model."""
 
+import string
 from datetime import datetime
 from typing import Any
 
@@ -55,6 +56,19 @@ def needs_space(backend: Tokenizer) -> bool:
     first = _ids(backend, "the")
     in_text = _ids(backend, "the hat")
     return in_text != first + _ids(backend, "hat") and in_text == first + _ids(backend, " hat")
+
+
+def unknown_token(tokenizer: Any, backend: Tokenizer) -> int | None:
+    """None for a tokenizer that falls back on bytes, though it may name such a token."""
+    rare = "\U00013000 \U00012000 \U0001d11e qzxqzx"  # a hieroglyph, cuneiform, a clef, a non-word
+    return tokenizer.unk_token_id if tokenizer.unk_token_id in _ids(backend, rare) else None
+
+
+def known_characters(backend: Tokenizer, unknown: int | None) -> str:
+    """The ASCII characters that have a token, wherever they stand in a word."""
+    return "".join(
+        c for c in string.printable if unknown not in _ids(backend, f"{c} {c}qzx{c}qzx{c}")
+    )
 
 
 def special_tokens(tokenizer: Any) -> dict[str, int]:

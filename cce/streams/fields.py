@@ -51,7 +51,7 @@ FIELDS: dict[str, Field] = {
     "reference_surprisal": Field("value", ("surprisal",)),
     "adjusted": Field("value", ("surprisal",)),
     "n_tokens": Field("value", ("surprisal",)),
-    "unknown_token": Field("value", ("surprisal",)),
+    "unknown_token": Field("value", ("embed", "surprisal")),
     "distance": Field("value", ("retention",)),
     "layers": Field("value", ("retention",)),
 }
