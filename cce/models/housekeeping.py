@@ -28,7 +28,8 @@ def _prepared_models() -> Iterator[tuple[str | None, Path]]:
     # Only folders named by a digest: CCE_CACHE_DIR may hold a `models` of the user's own.
     for folder in sorted(models_folder().glob("[0-9a-f]" * 12 + "/")):
         try:
-            yield orjson.loads((folder / "profile" / PROFILE_FILE).read_bytes())["name"], folder
+            profile = min(folder.glob(f"profile*/{PROFILE_FILE}"))
+            yield orjson.loads(profile.read_bytes())["name"], folder
         except (OSError, ValueError):
             yield None, folder
 

@@ -26,6 +26,12 @@ class LocalEmbedder(Embedder):
         self._network = network = Network(name, options.runtime)
         profile = network.profile
         pooling = options.pooling or ("span" if options.template or options.context else None)
+        if pooling is None and not profile.are_modules_known:
+            raise CceError(
+                f"the downloaded files of {name} do not show whether it has sentence-transformers "
+                "modules, which decide its vectors, and Hugging Face cannot be asked; run this "
+                "once online, or choose a --pooling"
+            )
         if pooling is None and profile.modules:
             self._pooling, self._modules = "modules", profile.modules
             if self._modules.unsupported:

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import orjson
+
 from cce.messages import CceError, first_line, quote
 from cce.streams.signature import digest
 
@@ -56,6 +58,30 @@ def locate(name: str, revision: str | None = None) -> Location:
 def settings_folder(location: Location) -> Path:
     """A folder with the model's small files: its configuration and any modules."""
     return location.folder or _download_settings(location.name, location.version)
+
+
+def are_modules_known(location: Location) -> bool:
+    """Whether the model's files show which sentence-transformers modules it has, if any.
+
+    Plain transformers does not download their files, so offline their absence proves nothing.
+    """
+    import huggingface_hub as hub
+
+    folder = settings_folder(location)
+    if location.folder or (folder.parents[1] / "trees" / f"{location.version}.json").is_file():
+        return True  # with that list of the commit's files, the hub refuses a folder that lacks one
+    if (folder / "modules.json").is_file():
+        modules = orjson.loads((folder / "modules.json").read_bytes())
+        needed = [each["path"] for each in modules if each["type"].endswith(("Pooling", "Dense"))]
+        return all((folder / path / "config.json").is_file() for path in needed)
+    try:
+        hub.hf_hub_download(location.name, "modules.json", revision=location.version)
+    except hub.errors.RemoteEntryNotFoundError:
+        return True
+    except OSError:  # offline, where the hub's cache may have noted that there is no such file
+        noted = hub.try_to_load_from_cache(location.name, "modules.json", revision=location.version)
+        return noted is hub._CACHED_NO_EXIST
+    return are_modules_known(location)
 
 
 def _downloaded_commit(name: str, revision: str | None) -> str | None:

@@ -26,13 +26,13 @@ def folder_of(location: Location) -> Path:
 
 def prepare(folder: Path, build: Callable[[Path], None]) -> Path:
     """Fill the folder unless it is whole and untouched. One process builds, and others wait."""
-    if _is_whole(folder):
+    if is_whole(folder):
         return folder
     from filelock import FileLock
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(folder.name + ".lock")):
-        if not _is_whole(folder):
+        if not is_whole(folder):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             try:
@@ -52,7 +52,8 @@ def _stamp(folder: Path) -> bytes:
     return orjson.dumps({name: [s.st_size, s.st_mtime_ns] for name, s in stats.items()})
 
 
-def _is_whole(folder: Path) -> bool:
+def is_whole(folder: Path) -> bool:
+    """Whether the folder was filled, and nothing in it has changed since."""
     try:
         return (folder / _STAMP).read_bytes() == _stamp(folder)
     except OSError:

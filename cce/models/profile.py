@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 from cce.messages import first_line, note
-from cce.models.locate import Location
-from cce.models.prepared import folder_of, prepare
+from cce.models.locate import Location, are_modules_known
+from cce.models.prepared import folder_of, is_whole, prepare
 
 Kind = Literal["causal", "masked", "xlnet", "clip", "encoder"]
 Attention = Literal["bidirectional", "capped"]
@@ -61,6 +61,7 @@ class Profile:
     subfolder: str
     no_head: str | None  # why it has no language-model head, where its settings show that
     modules: Modules | None
+    are_modules_known: bool = True
 
     @property
     def tokenizer_frame(self) -> Frame:
@@ -75,8 +76,11 @@ def load_profile(location: Location, trust_remote_code: bool) -> tuple[Profile, 
 
         write_profile(location, trust_remote_code, folder)
 
+    folder = folder_of(location) / "profile"
+    is_known = is_whole(folder) or are_modules_known(location)
     try:
-        folder = prepare(folder_of(location) / "profile", build)
+        # What was found out offline is kept apart, so that a run that reaches the hub asks it.
+        folder = prepare(folder if is_known else folder.with_name("profile-offline"), build)
     except OSError as error:
         note(f"cannot write to the cache ({first_line(error)}), so each start is slow")
         folder = Path(tempfile.mkdtemp())
@@ -84,4 +88,5 @@ def load_profile(location: Location, trust_remote_code: bool) -> tuple[Profile, 
         build(folder)
     fields = orjson.loads((folder / PROFILE_FILE).read_bytes())
     modules = fields.pop("modules")
+    fields["are_modules_known"] = is_known
     return Profile(**fields, modules=modules and Modules(**modules)), folder

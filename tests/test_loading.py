@@ -1,0 +1,42 @@
+"""Models that are offline, gated, too large or unusual, and the remedies that messages offer."""
+
+import shutil
+from pathlib import Path
+
+import huggingface_hub as hub
+import pytest
+import transformers as tf
+
+from tests.helpers import MINILM, failure, records
+
+
+@pytest.fixture
+def plain_download(empty_cache, monkeypatch):
+    """Put a model in a cache of its own, as plain transformers leaves it."""
+
+    def download(name):
+        tf.AutoModel.from_pretrained(name), tf.AutoTokenizer.from_pretrained(name)
+        snapshot = Path(hub.hf_hub_download(name, "config.json")).parent
+        folder = Path("hub", snapshot.parents[1].name)
+        shutil.copytree(snapshot.parents[1] / "refs", folder / "refs")
+        of_modules = shutil.ignore_patterns("modules.json", "*sentence*", "[0-9]_*")
+        shutil.copytree(snapshot, folder / "snapshots" / snapshot.name, ignore=of_modules)
+        monkeypatch.setenv("HF_HUB_CACHE", str(Path("hub").resolve()))
+        monkeypatch.setenv("CCE_ENGINE", "torch")
+
+    return download
+
+
+def test_offline_it_is_an_error_not_to_know_whether_there_are_modules(plain_download):
+    plain_download(MINILM)
+    command = "cce check book+store --method add"
+    assert "once online, or choose a --pooling" in failure(command, HF_HUB_OFFLINE="1")
+    [chosen] = records(command + " --pooling cls", HF_HUB_OFFLINE="1")
+    [online], [offline] = records(command), records(command + " --no-cache", HF_HUB_OFFLINE="1")
+    assert chosen["cosine"] == pytest.approx(0.893, abs=0.001)
+    assert offline["cosine"] == online["cosine"] == pytest.approx(0.729, abs=0.001)
+
+
+def test_offline_surprisal_needs_no_word_of_modules(plain_download):
+    plain_download("distilgpt2")
+    assert len(records("cce surprisal -m distilgpt2", "a hat", HF_HUB_OFFLINE="1")) == 2
