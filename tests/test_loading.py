@@ -1,13 +1,17 @@
 """Models that are offline, gated, too large or unusual, and the remedies that messages offer."""
 
+import json
+import re
 import shutil
+from hashlib import sha1
 from pathlib import Path
 
 import huggingface_hub as hub
 import pytest
 import transformers as tf
+from werkzeug import Response
 
-from tests.helpers import MINILM, failure, records
+from tests.helpers import MINILM, failure, output, records
 
 
 @pytest.fixture
@@ -40,3 +44,27 @@ def test_offline_it_is_an_error_not_to_know_whether_there_are_modules(plain_down
 def test_offline_surprisal_needs_no_word_of_modules(plain_download):
     plain_download("distilgpt2")
     assert len(records("cce surprisal -m distilgpt2", "a hat", HF_HUB_OFFLINE="1")) == 2
+
+
+@pytest.mark.parametrize("open_files", [(), ("config.json", "tokenizer_config.json")])
+def test_a_gated_model_names_the_login(tiny, httpserver, empty_cache, open_files):
+    """As on the hub, anyone may list a gated model's files."""
+    commit, files = "0" * 40, {file.name: file for file in Path(tiny("gpt2")).iterdir()}
+
+    def answer(request):
+        name = request.path.rpartition("/")[2]
+        if "/tree/" in request.path:
+            listed = [{"type": "file", "path": n, "size": 1, "oid": "1"} for n in files]
+            return Response(json.dumps([] if "additional" in name else listed))
+        if request.path.startswith("/api/"):
+            siblings = [{"rfilename": name} for name in files]
+            return Response(json.dumps({"id": "a/b", "sha": commit, "siblings": siblings}))
+        if name in open_files:
+            data = files[name].read_bytes()
+            return Response(data, headers={"X-Repo-Commit": commit, "ETag": sha1(data).hexdigest()})
+        return Response("restricted", 401, {"X-Error-Code": "GatedRepo"})
+
+    httpserver.expect_request(re.compile(".*")).respond_with_handler(answer)
+    environment = {"HF_ENDPOINT": httpserver.url_for("").rstrip("/"), "HF_HOME": "home"}
+    assert "gated; accept its terms" in failure("cce surprisal -m a/b", "a hat", **environment)
+    assert "login" in output("hf auth login --help")

@@ -102,10 +102,25 @@ def _download_settings(name: str, revision: str | None) -> Path:
         with disable_progress_bars():
             return Path(hub.snapshot_download(name, revision=revision, allow_patterns=_SETTINGS))
     except (OSError, ValueError) as error:
+        refuse_if_gated(error, name)
         at = f" at {quote(revision)}" if revision else ""
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         cause = f"HTTP {status}" if status else first_line(error).partition(". ")[0]
+        if_private = "run `hf auth login` if it is private, " if status in (401, 404) else ""
         raise CceError(
             f"cannot get the model {quote(name)}{at} from Hugging Face ({cause}); "
-            "check its name, or give the path of a folder that holds it"
+            f"check its name, {if_private}or give the path of a folder that holds it"
+        ) from None
+
+
+def refuse_if_gated(error: BaseException | None, name: str) -> None:
+    """Say how to get access, if the error or one behind it is the hub's refusal."""
+    from huggingface_hub.errors import GatedRepoError
+
+    while error is not None and not isinstance(error, GatedRepoError):
+        error = error.__cause__
+    if error is not None:
+        raise CceError(
+            f"{name} is gated; accept its terms at https://huggingface.co/{name}, "
+            "then run `hf auth login` or set HF_TOKEN"
         ) from None
