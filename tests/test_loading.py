@@ -1,6 +1,7 @@
 """Models that are offline, gated, too large or unusual, and the remedies that messages offer."""
 
 import json
+import random
 import re
 import shutil
 from hashlib import sha1
@@ -68,3 +69,16 @@ def test_a_gated_model_names_the_login(tiny, httpserver, empty_cache, open_files
     environment = {"HF_ENDPOINT": httpserver.url_for("").rstrip("/"), "HF_HOME": "home"}
     assert "gated; accept its terms" in failure("cce surprisal -m a/b", "a hat", **environment)
     assert "login" in output("hf auth login --help")
+
+
+@pytest.mark.parametrize("engine", ["auto", "torch"])
+def test_running_out_of_memory_names_the_batch_size_and_that_helps(tiny, engine):
+    """One batch of these texts needs more than the process may have, and a small batch does not."""
+    words = "the blue hat near this lamp is lovely".split()
+    sentences = [" ".join(random.Random(n).choices(words, k=40)) for n in range(40)]
+    command = f"cce surprisal -m {tiny('wide-bert')} --unit sentence --engine {engine}"
+    output(command, "a hat")
+    limited = f"ulimit -d 2000000; OMP_NUM_THREADS=1 {command} --batch-tokens"
+    given = "\n".join(sentences)
+    assert "out of memory; lower --batch-tokens" in failure(f"{limited} 1000000", given)
+    assert len(records(f"{limited} 500", given)) == 40

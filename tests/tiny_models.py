@@ -57,10 +57,10 @@ def _unigram(kind, specials):
     return kind(vocab=[(token, 0.0) for token in specials] + [(piece, -2.0) for piece in pieces])
 
 
-def _bert(kind=tf.BertForMaskedLM):
+def _bert(kind=tf.BertForMaskedLM, inner=64):
     tokenizer = _wordpiece()
     config = tf.BertConfig(
-        vocab_size=len(tokenizer), intermediate_size=64, max_position_embeddings=WINDOW, **SIZE
+        vocab_size=len(tokenizer), intermediate_size=inner, max_position_embeddings=WINDOW, **SIZE
     )
     return kind(config), tokenizer
 
@@ -126,6 +126,7 @@ _LLAMA = {"intermediate_size": 64, "num_key_value_heads": 2, "max_position_embed
 _GEMMA = _LLAMA | {"head_dim": 8, "query_pre_attn_scalar": 1}
 BUILDERS = {
     "bert": _bert,
+    "wide-bert": lambda: _bert(inner=8192),
     "headless-bert": lambda: _bert(tf.BertModel),
     "gpt2": lambda: _decoder(tf.GPT2Config, _with_start(), n_positions=WINDOW),
     "gpt2-no-start": lambda: _decoder(tf.GPT2Config, _byte_level(), n_positions=WINDOW),

@@ -1,5 +1,6 @@
 """What runs a forward pass, and what it is asked to compute."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,6 +13,12 @@ SCORES = ("log_probability", "log_word_start")
 
 def layer_name(layer: int) -> str:
     return f"layer_{layer}"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA and NumPy have an exception for this. The others say it in words."""
+    words = "out of memory|(can't|cannot|failed to) allocate memory|bad.alloc"
+    return isinstance(error, MemoryError) or bool(re.search(words, str(error), re.IGNORECASE))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from cce.messages import CceError, first_line, listing
+from cce.models.engine import is_out_of_memory
 from cce.models.locate import Location, refuse_if_gated
 from cce.models.options import Runtime
 from cce.models.profile import Profile
@@ -25,6 +26,8 @@ def load(kind: Any, location: Location, subfolder: str, trust: bool, **options: 
                 source, revision=revision, subfolder=subfolder, trust_remote_code=trust, **options
             )
     except Exception as error:  # each of the loaders has errors of its own
+        if is_out_of_memory(error):
+            raise
         refuse_if_gated(error, location.name)
         if "trust_remote_code" in str(error):
             raise CceError(

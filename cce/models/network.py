@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -14,7 +15,7 @@ import orjson
 from cce.messages import CceError, first_line, listing, note, quote
 from cce.models import batching
 from cce.models.batching import Ids, Reading
-from cce.models.engine import SCORES, Engine, Task, layer_name
+from cce.models.engine import SCORES, Engine, Task, is_out_of_memory, layer_name
 from cce.models.locate import locate
 from cce.models.options import Runtime
 from cce.models.pooling import Array
@@ -148,15 +149,29 @@ class Network:
     def _in_batches(
         self, run: Callable[[list[int]], T], lengths: Iterable[int], engine: Engine
     ) -> Iterator[T]:
-        batches = batching.by_length(lengths, self.runtime.batch_tokens or engine.batch_tokens)
-        if engine.workers == 1:
-            yield from map(run, batches)
-            return
-        pool = ThreadPoolExecutor(engine.workers)
+        batch_tokens = self.runtime.batch_tokens or engine.batch_tokens
+        batches = batching.by_length(lengths, batch_tokens)
+        remedy = (
+            f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
+        )
+        with self._minding_memory(remedy):
+            if engine.workers == 1:
+                yield from map(run, batches)
+                return
+            pool = ThreadPoolExecutor(engine.workers)
+            try:
+                yield from pool.map(run, batches)
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def _minding_memory(self, remedy: str) -> Iterator[None]:
         try:
-            yield from pool.map(run, batches)
-        finally:
-            pool.shutdown(cancel_futures=True)
+            yield
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            raise CceError(f"{self.name} ran out of memory; {remedy}") from None
 
     def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
         """The export, if it was checked at these lengths. Otherwise torch."""
@@ -179,7 +194,11 @@ class Network:
     def _torch(self, task: Task) -> "TorchEngine":
         from cce.models.torch_engine import TorchEngine
 
-        return TorchEngine(self.location, self.profile, self.runtime, task, self._device)
+        remedy = "its weights do not fit, whatever --batch-tokens is; use a smaller model"
+        if self.runtime.dtype == "float32":
+            remedy += ", or --dtype bfloat16, which halves them"
+        with self._minding_memory(remedy):
+            return TorchEngine(self.location, self.profile, self.runtime, task, self._device)
 
     @cached_property
     def _device(self) -> str:

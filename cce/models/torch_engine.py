@@ -7,7 +7,7 @@ import torch
 
 from cce.messages import CceError, first_line
 from cce.models.batching import PACK_TOKENS, Feed
-from cce.models.engine import Task
+from cce.models.engine import Task, is_out_of_memory
 from cce.models.loading import load_model
 from cce.models.locate import Location
 from cce.models.options import Runtime
@@ -100,7 +100,7 @@ class TorchEngine:
         try:
             with torch.no_grad():
                 yield
-        except torch.OutOfMemoryError:
-            raise CceError(f"{self._name} ran out of memory; lower --batch-tokens") from None
         except (RuntimeError, ValueError, IndexError, TypeError, AttributeError) as error:
+            if is_out_of_memory(error):
+                raise
             raise CceError(f"{self._name} cannot run on text: {first_line(error)}") from None
