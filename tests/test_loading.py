@@ -9,10 +9,14 @@ from pathlib import Path
 
 import huggingface_hub as hub
 import pytest
+import safetensors.torch
+import torch
 import transformers as tf
 from werkzeug import Response
 
-from tests.helpers import MINILM, failure, output, records
+from tests.helpers import MINILM, failure, matrix, output, records
+from tests.test_framing import own_ids
+from tests.test_surprisal import chain_rule
 
 
 @pytest.fixture
@@ -82,3 +86,70 @@ def test_running_out_of_memory_names_the_batch_size_and_that_helps(tiny, engine)
     given = "\n".join(sentences)
     assert "out of memory; lower --batch-tokens" in failure(f"{limited} 1000000", given)
     assert len(records(f"{limited} 500", given)) == 40
+
+
+OWN_CODE = """
+import torch, transformers
+
+class Config(transformers.PreTrainedConfig):
+    model_type = "own"
+
+class Model(transformers.PreTrainedModel):
+    config_class = Config
+
+    def __init__(self, config):
+        super().__init__(config)
+        self.embed = torch.nn.Embedding(config.vocab_size, 8)
+        self.mix, self.out = torch.nn.Linear(8, 8), torch.nn.Linear(8, config.vocab_size)
+        self.post_init()
+
+    def forward(self, input_ids, **_):
+        first = self.embed(input_ids)
+        last = self.mix(first.cumsum(1)).tanh()
+        return transformers.modeling_outputs.CausalLMOutput(
+            logits=self.out(last), hidden_states=(first, last)
+        )
+"""
+
+
+def with_own_code(source, code, **settings):
+    folder = Path(shutil.copytree(source, "custom"))
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | settings))
+    (folder / "own.py").write_text(code)
+
+
+def test_trusting_a_model_that_offers_only_its_head_works(tiny, monkeypatch):
+    monkeypatch.setenv("HF_MODULES_CACHE", "modules")
+    classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    with_own_code(tiny("gpt2"), OWN_CODE, model_type="own", auto_map=classes, architectures=["M"])
+    config = json.loads(Path("custom/config.json").read_text()) | {"n_layer": 1}
+    Path("custom/config.json").write_text(json.dumps(config))
+    own = {"__name__": __name__}
+    exec(OWN_CODE, own)
+    model = own["Model"](own["Config"](vocab_size=config["vocab_size"], initializer_range=1))
+    safetensors.torch.save_model(model, "custom/model.safetensors")
+    assert "--trust-remote-code" in failure("cce surprisal -m custom", "a hat")
+    options = "-m custom --trust-remote-code"
+    ids = [0, *own_ids(tiny("gpt2"), " red ball")]
+    [row] = records(f"cce embed {options}", "red ball")
+    expected = model(torch.tensor([ids])).hidden_states[-1][0, -1].detach().numpy()
+    assert abs(matrix([row]) - expected).max() < 1e-5
+    [row] = records(f"cce surprisal {options} --unit sentence", "red ball")
+    ids = [0, *own_ids(tiny("gpt2"), "red ball")]
+    assert row["surprisal"] == pytest.approx(sum(chain_rule(model, ids)), abs=1e-4)
+
+
+def test_what_a_models_own_code_gives_is_kept_apart_from_transformers(tiny, monkeypatch):
+    monkeypatch.setenv("HF_MODULES_CACHE", "modules")
+    code = (
+        "import transformers\nclass Model(transformers.BertModel):\n"
+        "    def forward(self, input_ids, **more):\n"
+        "        return super().forward(input_ids + 1, **more)\n"
+    )
+    with_own_code(tiny("bert"), code, auto_map={"AutoModel": "own.Model"})
+    [usual], [own] = (
+        records(f"cce embed -m custom {trust}", "red ball") for trust in ("", "--trust-remote-code")
+    )
+    assert usual["vectors"] != own["vectors"]
+    assert own["signature"] == usual["signature"].replace(",pooling", ",code=own,pooling")

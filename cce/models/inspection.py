@@ -59,7 +59,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         name=location.name,
         kind=kind,
         attention=attention,
-        layers=text_config.num_hidden_layers,
+        layers=_depth(text_config, location),
         window=_window(text_config, tokenizer),
         opening=opening,
         closing=closing,
@@ -71,6 +71,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         special_tokens=tokenizer_inspection.special_tokens(tokenizer),
         word_mark=tokenizer_inspection.word_mark(backend),
         needs_space=tokenizer_inspection.needs_space(backend),
+        own_classes=_own_classes(config),
         subfolder=described.subfolder,
         no_head=_no_head(config, kind, modules, tokenizer),
         modules=modules,
@@ -81,7 +82,8 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
 
 
 def _kind(config: Any, location: Location) -> Kind:
-    model_type, architecture = config.model_type, " ".join(config.architectures or ())
+    model_type = config.model_type
+    architecture = " ".join([*(config.architectures or ()), *_own_classes(config)])
     if model_type in ("xlnet", "clip"):
         return "xlnet" if model_type == "xlnet" else "clip"
     if config.is_encoder_decoder:
@@ -96,6 +98,17 @@ def _kind(config: Any, location: Location) -> Kind:
             f"{location.name} is a {model_type} model; of these, cce reads whole CLIP only"
         )
     return "encoder"
+
+
+def _own_classes(config: Any) -> list[str]:
+    return list(getattr(config, "auto_map", None) or ())
+
+
+def _depth(config: Any, location: Location) -> int:
+    for name in ("num_hidden_layers", "num_layers", "n_layers", "n_layer"):
+        if isinstance(layers := getattr(config, name, None), int):
+            return layers
+    raise CceError(f"the configuration of {location.name} does not give its num_hidden_layers")
 
 
 def _attention(config: Any) -> Attention | None:

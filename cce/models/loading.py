@@ -13,6 +13,8 @@ from cce.models.locate import Location, refuse_if_gated
 from cce.models.options import Runtime
 from cce.models.profile import Profile
 
+_OWN_CODE = "comes with code of its own; if you trust it, add --trust-remote-code"
+
 
 def load(kind: Any, location: Location, subfolder: str, trust: bool, **options: Any) -> Any:
     transformers.logging.set_verbosity(transformers.logging.CRITICAL)
@@ -29,11 +31,8 @@ def load(kind: Any, location: Location, subfolder: str, trust: bool, **options: 
         if is_out_of_memory(error):
             raise
         refuse_if_gated(error, location.name)
-        if "trust_remote_code" in str(error):
-            raise CceError(
-                f"{location.name} comes with code of its own; if you trust it, "
-                "add --trust-remote-code"
-            ) from None
+        if "trust_remote_code" in str(error) and not trust:
+            raise CceError(f"{location.name} {_OWN_CODE}") from None
         raise CceError(f"cannot load {location.name}: {first_line(error)}") from None
 
 
@@ -42,7 +41,11 @@ def load_model(location: Location, profile: Profile, runtime: Runtime, with_head
     arguments = (location, profile.subfolder, runtime.trust_remote_code)
     config = load(transformers.AutoConfig, *arguments)
     kind: Any = transformers.AutoModel
-    if with_head:
+    # Code of a model's own often offers only the class that has the head.
+    own = profile.own_classes if runtime.trust_remote_code else []
+    by_way_of_head = "AutoModel" not in own and any(name.endswith("LM") for name in own)
+    by_way_of_head &= profile.kind in ("causal", "masked")
+    if with_head or by_way_of_head:
         masked = profile.kind == "masked"
         kind = transformers.AutoModelForMaskedLM if masked else transformers.AutoModelForCausalLM
     elif config.model_type in ("t5", "mt5", "umt5", "t5gemma"):
@@ -54,8 +57,13 @@ def load_model(location: Location, profile: Profile, runtime: Runtime, with_head
     missing = sorted(key for key in report["missing_keys"] if "pooler." not in key)
     if missing:
         what = "has no trained language-model head" if with_head else "lacks some of its weights"
-        raise CceError(f"{location.name} {what}: its files do not hold {listing(missing, 2)}")
-    if profile.kind == "clip":
+        remedy = f". It {_OWN_CODE}" if profile.own_classes and not own else ""
+        raise CceError(
+            f"{location.name} {what}: its files do not hold {listing(missing, 2)}{remedy}"
+        )
+    if by_way_of_head and not with_head:
+        model = model.base_model
+    elif profile.kind == "clip":
         model = model.text_model
     elif config.is_encoder_decoder and hasattr(model, "decoder"):
         model = model.get_encoder()

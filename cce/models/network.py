@@ -45,8 +45,13 @@ class Network:
     @property
     def settings(self) -> dict[str, object]:
         """The model's part of a signature."""
-        dtype = None if self.runtime.dtype == "float32" else self.runtime.dtype
-        return {"model": self.location.label, "dtype": dtype, "attention": self.profile.attention}
+        runtime, profile = self.runtime, self.profile
+        return {
+            "model": self.location.label,
+            "dtype": None if runtime.dtype == "float32" else runtime.dtype,
+            "attention": profile.attention,
+            "code": "own" if runtime.trust_remote_code and profile.own_classes else None,
+        }
 
     @cached_property
     def split(self) -> "TextSplitter":
@@ -234,7 +239,8 @@ class Network:
             export(self._torch(whole), self.name, folder)
 
         try:
-            folder = prepare(folder_of(self.location) / f"{task.name}-{VERSION}", build)
+            prepared = folder_of(self.location, self.runtime.trust_remote_code)
+            folder = prepare(prepared / f"{task.name}-{VERSION}", build)
         except OSError as error:
             note(
                 f"{self.name} runs on torch: the cache cannot hold its export ({first_line(error)})"

@@ -20,8 +20,9 @@ def models_folder() -> Path:
     return cache_folder() / "models"
 
 
-def folder_of(location: Location) -> Path:
-    return models_folder() / digest([_LAYOUT, location.name, location.version])
+def folder_of(location: Location, trust_remote_code: bool) -> Path:
+    """A model's own code may compute something else than transformers' class of the same name."""
+    return models_folder() / digest([_LAYOUT, location.name, location.version, trust_remote_code])
 
 
 def prepare(folder: Path, build: Callable[[Path], None]) -> Path:

@@ -58,6 +58,7 @@ class Profile:
     special_tokens: dict[str, int]
     word_mark: str | None  # the character that a token begins with when it starts a word
     needs_space: bool  # a word with no space before it is other tokens, as in byte-level BPE
+    own_classes: list[str]  # the Auto classes of transformers that its own code replaces
     subfolder: str
     no_head: str | None  # why it has no language-model head, where its settings show that
     modules: Modules | None
@@ -76,7 +77,7 @@ def load_profile(location: Location, trust_remote_code: bool) -> tuple[Profile, 
 
         write_profile(location, trust_remote_code, folder)
 
-    folder = folder_of(location) / "profile"
+    folder = folder_of(location, trust_remote_code) / "profile"
     is_known = is_whole(folder) or are_modules_known(location)
     try:
         # What was found out offline is kept apart, so that a run that reaches the hub asks it.

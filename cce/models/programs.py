@@ -56,7 +56,9 @@ class HiddenStates(nn.Module):
         else:
             result = self.model(**_whole(ids), output_hidden_states=True)
             # The last of `hidden_states` is from before the final norm in some models.
-            states = [*result.hidden_states[: self.depth], result.last_hidden_state]
+            last = getattr(result, "last_hidden_state", None)
+            states = list(result.hidden_states)
+            states[self.depth :] = [states[-1] if last is None else last]
         return tuple(states[layer].float() for layer in self.layers)
 
     @contextmanager
@@ -89,7 +91,8 @@ class TokenScores(nn.Module):
         self.shortcut = False  # run the vocabulary head at the picked places only
         self.pack_tokens = 0  # rows up to this long may be prefix trees
         self.marks_words = bool(word_starts)
-        marks = torch.zeros(model.get_output_embeddings().weight.shape[0], 1)
+        head = model.get_output_embeddings()
+        marks = torch.zeros(model.config.vocab_size if head is None else head.weight.shape[0], 1)
         marks[list(word_starts)] = 1
         self.register_buffer("word_starts", marks)
 
