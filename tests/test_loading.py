@@ -8,10 +8,13 @@ from hashlib import sha1
 from pathlib import Path
 
 import huggingface_hub as hub
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
 import transformers as tf
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
 from werkzeug import Response
 
 from tests.helpers import MINILM, failure, matrix, output, records
@@ -153,3 +156,33 @@ def test_what_a_models_own_code_gives_is_kept_apart_from_transformers(tiny, monk
     )
     assert usual["vectors"] != own["vectors"]
     assert own["signature"] == usual["signature"].replace(",pooling", ",code=own,pooling")
+
+
+def brought_as_a_file(model):
+    """Follow the remedy: list the texts, embed them elsewhere, and bring the matrix."""
+    output("cce embed --list-texts -o texts.txt", "red ball")
+    np.save("mine.npy", model.encode(Path("texts.txt").read_text().splitlines()))
+    return records("cce embed -m static:mine.npy --keys texts.txt", "red ball")
+
+
+def test_both_remedies_for_an_unsupported_module_work(tiny):
+    stack = [modules.Transformer(tiny("bert")), modules.CNN(32, 4), modules.Pooling(12)]
+    model = SentenceTransformer(modules=stack, device="cpu")
+    model.save("cnn", create_model_card=False)
+    assert re.search("CNN.*--pooling.*static:FILE", failure("cce embed -m cnn", "red ball"))
+    pooled, base = (
+        records(f"cce embed -m {name} --pooling mean --engine torch", "red ball")
+        for name in ("cnn", tiny("bert"))
+    )
+    assert abs(matrix(pooled) - matrix(base)).max() < 1e-6
+    assert abs(matrix(brought_as_a_file(model)) - model.encode(["red ball"])).max() < 1e-6
+
+
+def test_a_model_with_no_network_is_offered_only_the_remedy_that_works(tiny):
+    table = modules.StaticEmbedding(tf.AutoTokenizer.from_pretrained(tiny("bert")), embedding_dim=8)
+    model = SentenceTransformer(modules=[table], device="cpu")
+    model.save("table", create_model_card=False)
+    message = failure("cce embed -m table", "red ball")
+    assert re.search("StaticEmbedding.*--list-texts.*static:FILE", message)
+    assert "--pooling" not in message
+    assert abs(matrix(brought_as_a_file(model)) - model.encode(["red ball"])).max() < 1e-6

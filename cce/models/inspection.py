@@ -30,7 +30,7 @@ _OFFSET_POSITIONS = ("roberta", "camembert", "mpnet", "longformer", "xmod", "dat
 
 
 def write_profile(location: Location, trust: bool, folder: Path) -> None:
-    described = sentence_modules.read(settings_folder(location))
+    described = sentence_modules.read(settings_folder(location), location.name)
     arguments = (location, described.subfolder, trust)
     config = load(transformers.AutoConfig, *arguments)
     tokenizer = load(transformers.AutoTokenizer, *arguments)

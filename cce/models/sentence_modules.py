@@ -8,6 +8,7 @@ import orjson
 import safetensors.torch
 import torch
 
+from cce.messages import CceError
 from cce.models.pooling import ACTIVATIONS, Array
 from cce.models.profile import Modules
 
@@ -35,10 +36,15 @@ class _Unsupported(Exception):
     pass
 
 
-def read(folder: Path) -> Described:
+def read(folder: Path, name: str) -> Described:
     if not (folder / "modules.json").is_file():
         return Described()
     first, *later = orjson.loads((folder / "modules.json").read_bytes())
+    if "." not in _type(first) and not _type(first).endswith(("Transformer", "CLIPModel")):
+        raise CceError(
+            f"{name} starts with the module {_type(first)}, which cce cannot run; embed the texts "
+            "of `cce embed --list-texts` with sentence-transformers, and use -m static:FILE --keys"
+        )
     settings = _settings(*sorted((folder / first["path"]).glob("sentence_*_config.json")))
     described = Described(subfolder=first["path"], lowercase=settings.get("do_lower_case", False))
     general = _settings(folder / "config_sentence_transformers.json")
