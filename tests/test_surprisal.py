@@ -246,7 +246,7 @@ def test_words_add_up_and_batch_order_and_neighbours_change_nothing(tiny, name, 
 def test_each_token_belongs_to_one_word(tiny, name, text):
     network, stimulus = cached_network(tiny(name)), Stimulus(Record({"text": text}))
     [tokens] = network.split([stimulus.text])
-    owned = [tokens.within(*chars) for chars in stimulus.chars]
+    owned = tokens.of_words(stimulus.chars)
     assert [index for indexes in owned for index in indexes] == list(range(len(tokens.ids)))
     if name == "gpt2":
         spelled = [

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any, NamedTuple
 
+from cce.datasets import spacing
 from cce.datasets.items import tidy
 from cce.datasets.options import DEFAULT_ENDING
 from cce.messages import listing, quote
@@ -29,6 +29,7 @@ STIMULI = Shape(
     line_field="text",
     prose=True,
 )
+_WORD = re.compile(r"\S+")
 _POSITION = re.compile(r"[-+]?[0-9]{1,9}(\.0)?")
 _LONGEST_REPEATED_TEXT = 1000
 
@@ -39,30 +40,26 @@ class Chars(NamedTuple):
 
 
 class Stimulus:
-    """`text` is what the model reads: the words with single spaces, and any ending."""
+    """`text` is what the model reads: the words, a space or line breaks apart, and any ending."""
 
     def __init__(self, record: Record, ending: str = DEFAULT_ENDING) -> None:
         self.record = record
         self.is_probe = record.get("probe") is not None and "context" in record
-        parts = [
-            _text(record, name).split()
-            for name in (("context", "probe") if self.is_probe else ("text",))
-        ]
         if not self.is_probe and "text" not in record:
             raise record.error(
                 f"there is no text, only {listing(record, 6)}; name it with --columns text=NAME, "
                 "or a minimal pair with --pair GOOD,BAD"
             )
-        if not parts[-1]:
+        own = _text(record, "probe" if self.is_probe else "text")
+        if not own.strip():
             raise record.error(f"the {'probe' if self.is_probe else 'text'} is empty")
-        self._probe_start = len(parts[0])
-        self.words = [word for part in parts for word in part]
-        spelled = [tidy(word) for word in self.words]
-        ends = accumulate(len(word) + 1 for word in spelled)
-        self.chars = [
-            Chars(end - 1 - len(word), end - 1) for word, end in zip(spelled, ends, strict=True)
-        ]
-        self.text = " ".join(spelled) + (ending if self.is_probe else "")
+        context = _text(record, "context") if self.is_probe else ""
+        self._probe_start = len(context.split())
+        typed = f"{context} {own}"
+        self.words = typed.split()
+        self.text = spacing.tidy(typed)
+        self.chars = [Chars(*word.span()) for word in _WORD.finditer(self.text)]
+        self.text += ending if self.is_probe else ""
 
     def bare(self, first: int, last: int | None = None) -> Chars:
         """The characters of a word or a run of them, less the punctuation at the edges."""
@@ -107,10 +104,9 @@ class Stimulus:
         runs = [
             self.bare(first, first + length - 1) for first in range(len(self.words) - length + 1)
         ]
-        exact = [run for run in runs if self.text[slice(*run)] == sought]
-        return exact or [
-            run for run in runs if self.text[slice(*run)].casefold() == sought.casefold()
-        ]
+        spelled = {run: " ".join(self.text[slice(*run)].split()) for run in runs}
+        exact = [run for run in runs if spelled[run] == sought]
+        return exact or [run for run in runs if spelled[run].casefold() == sought.casefold()]
 
     def _position(self, field: str, value: Any) -> int:
         count = len(self.words)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from tokenizers import Encoding, Tokenizer
@@ -21,18 +22,35 @@ class Tokens:
 
     @cached_property
     def _extents(self) -> tuple[list[int], list[int]]:
-        """Each token's first visible character and its end. A lone space goes with what follows."""
+        """Each token's first visible character and its end.
+
+        A lone space goes with what follows it. A line break stays where it is.
+        """
         starts, ends = [], []
-        for start, end in self.encoding.offsets:
+        for index, (start, end) in enumerate(self.encoding.offsets):
             visible = _VISIBLE.search(self.text, start)
-            starts.append(visible.start() if visible else len(self.text))
-            ends.append(max(end, starts[-1] + 1))
+            first = visible.start() if visible else len(self.text)
+            if first >= end and self._is_line_break(index, self.text[start:end]):
+                first = start
+            starts.append(first)
+            ends.append(max(end, first + 1))
         return starts, ends
 
-    def within(self, start: int, end: int) -> range:
-        """The tokens that begin in these characters, so that each token belongs to one word."""
+    def _is_line_break(self, index: int, characters: str) -> bool:
+        # Some SentencePiece models read a line break as a space.
+        return "\n" in characters and self.spelled[index] != "\u2581"
+
+    @cached_property
+    def spelled(self) -> list[str]:
+        """The tokens as the vocabulary has them."""
+        return list(self.encoding.tokens)
+
+    def of_words(self, words: Sequence[tuple[int, int]]) -> list[range]:
+        """The tokens that begin in each word or in the line breaks after it. None is in two."""
         starts, _ = self._extents
-        return range(bisect_left(starts, start), bisect_left(starts, end))
+        later = [*(start for start, _ in words[1:]), words[-1][1]]
+        cuts = [self.covering(*words[0]).start, *(bisect_left(starts, place) for place in later)]
+        return [range(*pair) for pair in pairwise(cuts)]
 
     def covering(self, start: int, end: int) -> range:
         """The tokens that hold any of these characters, as `"blue` holds part of `blue`."""

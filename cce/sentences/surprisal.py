@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cce.datasets.options import DEFAULT_ENDING
-from cce.datasets.stimuli import Chars, Stimulus
+from cce.datasets.stimuli import Stimulus
 from cce.messages import counted, note, progress
 from cce.models.network import Network
 from cce.models.options import Runtime
@@ -87,21 +87,18 @@ class Measurer:
                 f"{self._scorer.capacity:,}; --stride N scores it in overlapping windows"
             )
         if self._unit == "sentence":
-            return stimulus, tokens, [Unit(tokens.within(0, stimulus.chars[-1].end))]
+            whole = tokens.covering(stimulus.chars[0].start, stimulus.chars[-1].end)
+            return stimulus, tokens, [Unit(whole)]
         if self._unit == "target":
             places = filter(None, map(stimulus.pointed_at, ("target", "reference")))
-            ranges = [(chars, tokens.covering(*chars)) for chars in places]
+            ranges = [tokens.covering(*chars) for chars in places]
         else:
-            ranges = [(chars, tokens.within(*chars)) for chars in stimulus.chars]
-        spelled = tokens.encoding.tokens if self._mark else []
-
-        def unit(chars: Chars, own: range) -> Unit:
-            if not self._mark or not own:
-                return Unit(own)
-            ends_word = stimulus.text[chars.end : chars.end + 1] in ("", " ")
-            return Unit(own, spelled[own.start].startswith(self._mark), ends_word)
-
-        return stimulus, tokens, [unit(*pair) for pair in ranges]
+            ranges = tokens.of_words(stimulus.chars)
+        if not self._mark:
+            return stimulus, tokens, list(map(Unit, ranges))
+        starts_word = [*(token.startswith(self._mark) for token in tokens.spelled), True]
+        units = [Unit(own, starts_word[own.start], starts_word[own.stop]) for own in ranges]
+        return stimulus, tokens, units
 
     def _results(
         self, stimulus: Stimulus, tokens: Tokens, units: list[Unit], bits: Bits
@@ -128,7 +125,7 @@ class Measurer:
         words = enumerate(zip(stimulus.words, units, strict=True))
         if self._unit == "word":
             return [{"position": n, "word": word} | scored(unit) for n, (word, unit) in words]
-        spelled = tokens.encoding.tokens
+        spelled = tokens.spelled
         return [
             {"position": n, "word": word, "token": spelled[index]}
             | scored(Unit(range(index, index + 1)))
