@@ -103,7 +103,7 @@ def test_version():
         ("embed --template frame", "needs one {}"),
         ("embed --dimensions 5", "hosted model"),
         ("compose --alpha-grid 1,2", "START,STOP,STEP"),
-        ("surprisal --words word", "--order"),
+        ("surprisal --order zone", "--words"),
     ],
 )
 def test_a_wrong_call_gets_one_line_and_status_2(call, advice):

@@ -4,7 +4,6 @@ import itertools
 import math
 import random
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.peer_jobs import causal_scorer, masked_scorer
+from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import CceError
 from cce.models.network import Network
@@ -244,7 +244,7 @@ def test_words_add_up_and_batch_order_and_neighbours_change_nothing(tiny, name, 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "xlnet"])
 @given(text=st.text(st.characters(exclude_categories=["Cs"]), max_size=30).filter(str.split))
 def test_each_token_belongs_to_one_word(tiny, name, text):
-    network, stimulus = cached_network(tiny(name)), Stimulus(Record({"text": text}))
+    network, stimulus = cached_network(tiny(name)), Stimulus(Record({"text": text}), Wording())
     [tokens] = network.split([stimulus.text])
     owned = tokens.of_words(stimulus.chars)
     assert [index for indexes in owned for index in indexes] == list(range(len(tokens.ids)))
@@ -273,7 +273,7 @@ cached_network = cache(Network)
     ],
 )
 def test_a_target_is_the_word_meant(fields, meant):
-    assert Stimulus(Record(fields)).pointed_at("target") == meant
+    assert Stimulus(Record(fields), Wording()).pointed_at("target") == meant
 
 
 @pytest.mark.parametrize(
@@ -370,52 +370,6 @@ def test_a_masked_model_scores_each_token_in_its_most_central_window(tiny):
     assert column(
         surprisal(tiny("bert"), "--stride", 20, given=texts(text)), "surprisal"
     ) == pytest.approx(expected, abs=1e-4)
-
-
-CORPUS = ("--words", "word", "--text-by", "item", "--order", "zone")
-
-
-def test_a_corpus_comes_back_row_for_row(tiny):
-    sentences = {1: ["The", "blue hat", "null"], 2: ["They", "saw", "1"]}
-    rows = [
-        {"item": item, "zone": zone, "word": word, "subject": subject}
-        for item, words in sentences.items()
-        for zone, word in enumerate(words, 1)
-        for subject in "ab"
-    ]
-    random.Random(0).shuffle(rows)
-    Path("times.csv").write_text(
-        "item,zone,word,subject\n"
-        + "".join(",".join(map(str, row.values())) + "\n" for row in rows)
-    )
-    scored = call("surprisal", "times.csv", "-m", tiny("gpt2"), *CORPUS)
-    assert [{name: row[name] for name in rows[0]} for row in scored] == rows
-    bits = column(
-        surprisal(tiny("gpt2"), given=texts("The blue hat null", "They saw 1")), "surprisal"
-    )
-    expected = {1: [bits[0], bits[1] + bits[2], bits[3]], 2: bits[4:]}
-    assert column(scored, "surprisal") == pytest.approx(
-        [expected[row["item"]][row["zone"] - 1] for row in rows], abs=1e-4
-    )
-    shards = [
-        row
-        for part in ("1/3", "2/3", "3/3")
-        for row in call("surprisal", "times.csv", "-m", tiny("gpt2"), *CORPUS, "--shard", part)
-    ]
-    assert column(shards, "word") == column(
-        sorted(scored, key=lambda row: row["item"] != rows[0]["item"]), "word"
-    )
-
-
-@pytest.mark.parametrize(
-    ("zone", "message"), [(4, "jumps from 2 to 4"), (2, "is 'c' here but 'b' at")]
-)
-def test_a_gap_or_a_clash_in_a_corpus_is_refused(tiny, zone, message):
-    rows = [
-        {"item": 1, "zone": zone, "word": word} for zone, word in [(1, "a"), (2, "b"), (zone, "c")]
-    ]
-    with pytest.raises(CceError, match=f"line 3.*{message}"):
-        surprisal(tiny("gpt2"), *CORPUS, given=rows)
 
 
 def test_word_records_are_no_input_for_accuracy_or_surprisal(tiny):

@@ -1,5 +1,6 @@
 from cce.cli import model_options, stream_options
 from cce.cli.base import bundle, command, option, refuse
+from cce.datasets.options import Wording
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
 from cce.sentences.options import Retention
 from cce.streams.options import Input, Output, Shard
@@ -23,8 +24,8 @@ from cce.streams.options import Input, Output, Shard
         default=True,
         help="Give the model the text alone, as the study does.",
     ),
-    model_options.ending,
 )
+@bundle("wording", Wording, model_options.ending)
 @model_options.runtime
 @stream_options.reads()
 @stream_options.skip_invalid
@@ -34,6 +35,7 @@ def retention(
     models: tuple[str, ...],
     span: str | None,
     options: Retention,
+    wording: Wording,
     runtime: Runtime,
     source: Input,
     skip_invalid: bool,
@@ -60,6 +62,5 @@ def retention(
     refuse({"--no-special-tokens excludes --start-token": has_start and not options.special_tokens})
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     records = numbered(read_records(source, STIMULI), {"span": span})
-    write_records(
-        skipper.finish(stage.retention(records, models, options, runtime, shard, skipper)), output
-    )
+    measured = stage.retention(records, models, options, wording, runtime, shard, skipper)
+    write_records(skipper.finish(measured), output)

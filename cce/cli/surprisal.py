@@ -4,6 +4,7 @@ import click
 
 from cce.cli import model_options, stream_options
 from cce.cli.base import Name, Parsed, bundle, command, list_option, names, option, refuse
+from cce.datasets.options import Wording
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
 from cce.sentences.options import UNITS, Scoring
 from cce.streams.options import Input, Output, Shard
@@ -32,7 +33,6 @@ from cce.streams.options import Input, Output, Shard
         default=True,
         help="Count a space with the word after it, so that words add up to the sentence.",
     ),
-    model_options.ending,
     option(
         "--scoring",
         "scoring_scoring",
@@ -68,7 +68,19 @@ from cce.streams.options import Input, Output, Shard
     "--order",
     metavar="COLUMN",
     section="Other layouts",
-    help="With --words: the word's position in its text.",
+    help="With --words: the word's position in its text. [default: the file's order]",
+)
+@bundle(
+    "wording",
+    Wording,
+    option(
+        "--joiner",
+        metavar="TEXT",
+        section="Other layouts",
+        help="With --words: what stands between two rows. [default: a space, where a person "
+        "would write one]",
+    ),
+    model_options.ending,
 )
 @model_options.runtime
 @stream_options.reads()
@@ -83,6 +95,7 @@ def surprisal(
     words: str | None,
     text_by: tuple[str, ...],
     order: str | None,
+    wording: Wording,
     runtime: Runtime,
     source: Input,
     skip_invalid: bool,
@@ -103,6 +116,7 @@ def surprisal(
     the scoring: the chain rule if it is causal, and pseudo-log-likelihood if it is masked.
     """
     from cce.datasets import stimuli
+    from cce.datasets.corpus import Layout
     from cce.sentences import corpus
     from cce.sentences import surprisal as stage
     from cce.streams.read import read_records
@@ -110,23 +124,28 @@ def surprisal(
     from cce.streams.write import write_records
 
     has_start = runtime.start_token is not None
-    refuse({"--scoring visible reads no --start-token": has_start and scoring.scoring == "visible"})
+    is_corpus_option = text_by or order or wording.joiner is not None
+    refuse(
+        {
+            "--scoring visible reads no --start-token": has_start and scoring.scoring == "visible",
+            "--text-by, --order and --joiner need --words": is_corpus_option and not words,
+            "--words goes with no --pair, --target or other --unit": words
+            and (pair or target or scoring.unit not in (None, "word")),
+            "--pair takes two columns, as in --pair good,bad": pair and len(pair) != 2,
+        }
+    )
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
-    if words or text_by or order:
-        if not (words and order) or pair or target or scoring.unit not in (None, "word"):
-            raise click.UsageError(
-                "--words needs --order, and goes with no --pair, --target or other --unit"
-            )
-        layout = corpus.Layout(words, text_by, order)
+    if words:
+        layout = Layout(words, text_by, order)
         rows = read_records(source, layout.shape())
-        scored = corpus.corpus_surprisal(rows, layout, models, scoring, runtime, shard, skipper)
+        scored = corpus.corpus_surprisal(
+            rows, layout, models, scoring, wording, runtime, shard, skipper
+        )
     else:
-        if pair and len(pair) != 2:
-            raise click.UsageError("--pair takes two columns, as in --pair good,bad")
         records = read_records(source, stimuli.pair_shape(pair) if pair else stimuli.STIMULI)
         if pair:
             records = stimuli.pair_members(records, pair, skipper)
             scoring = replace(scoring, unit=scoring.unit or "sentence")
         records = stimuli.numbered(records, {"target": target})
-        scored = stage.surprisal(records, models, scoring, runtime, shard, skipper)
+        scored = stage.surprisal(records, models, scoring, wording, runtime, shard, skipper)
     write_records(skipper.finish(scored), output)

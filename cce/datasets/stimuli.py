@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from cce.datasets import spacing
 from cce.datasets.items import tidy
-from cce.datasets.options import DEFAULT_ENDING
+from cce.datasets.options import Wording
+from cce.datasets.spacing import Chars
 from cce.messages import listing, quote
 from cce.streams import signature
 from cce.streams.fields import fold, set_aside
@@ -19,8 +20,7 @@ STIMULI = Shape(
     needs=(("text",), ("context", "probe")),
     remedy=(
         "name it with --columns text=NAME, read one word a row with --words COLUMN "
-        "--text-by COLUMN "
-        "--order COLUMN, or one text a line with --input-format lines"
+        "--text-by COLUMN, or one text a line with --input-format lines"
     ),
     names=("target", "reference", "span", "line", "pair", "condition", "combinatory", "good"),
     aliases={"text": ("sentence", "sentences", "texts")},
@@ -34,17 +34,26 @@ _POSITION = re.compile(r"[-+]?[0-9]{1,9}(\.0)?")
 _LONGEST_REPEATED_TEXT = 1000
 
 
-class Chars(NamedTuple):
-    start: int
-    end: int
-
-
 class Stimulus:
-    """`text` is what the model reads: the words, a space or line breaks apart, and any ending."""
+    """`text` is what the model reads, and `chars` has the place in it of each of the `words`.
 
-    def __init__(self, record: Record, ending: str = DEFAULT_ENDING) -> None:
+    The `rows` of a corpus take the place of the record's text, and each counts as one word.
+    """
+
+    def __init__(self, record: Record, wording: Wording, rows: Sequence[str] = ()) -> None:
         self.record = record
         self.is_probe = record.get("probe") is not None and "context" in record
+        if rows:
+            self.words = list(rows)
+            self.text, self.chars = spacing.join(rows, wording.joiner)
+        else:
+            typed = self._typed()
+            self.words, self.text = typed.split(), spacing.tidy(typed)
+            self.chars = [Chars(*word.span()) for word in _WORD.finditer(self.text)]
+        self.text += wording.ending if self.is_probe else ""
+
+    def _typed(self) -> str:
+        record = self.record
         if not self.is_probe and "text" not in record:
             raise record.error(
                 f"there is no text, only {listing(record, 6)}; name it with --columns text=NAME, "
@@ -55,11 +64,7 @@ class Stimulus:
             raise record.error(f"the {'probe' if self.is_probe else 'text'} is empty")
         context = _text(record, "context") if self.is_probe else ""
         self._probe_start = len(context.split())
-        typed = f"{context} {own}"
-        self.words = typed.split()
-        self.text = spacing.tidy(typed)
-        self.chars = [Chars(*word.span()) for word in _WORD.finditer(self.text)]
-        self.text += ending if self.is_probe else ""
+        return f"{context} {own}"
 
     def bare(self, first: int, last: int | None = None) -> Chars:
         """The characters of a word or a run of them, less the punctuation at the edges."""

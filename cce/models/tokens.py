@@ -57,6 +57,13 @@ class Tokens:
         starts, ends = self._extents
         return range(bisect_right(ends, start), bisect_left(starts, end))
 
+    def straddles(self, place: int) -> bool:
+        """Whether one token holds both the character before this place and the one after it."""
+        pair = self.text[place - 1 : place + 1]
+        if len(pair) < 2 or pair[0].isspace() or pair[1].isspace():
+            return False
+        return self.covering(place, place + 1).start < self.covering(place - 1, place).stop
+
 
 class TextSplitter:
     def __init__(self, file: Path, special_tokens_are_text: bool = True) -> None:

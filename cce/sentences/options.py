@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from cce.datasets.options import DEFAULT_ENDING
-
 UNITS = ("target", "word", "token", "sentence")
 
 
@@ -12,7 +10,6 @@ class Scoring:
     unit: str | None = None
     scoring: str = "auto"
     boundary_correction: bool = True
-    ending: str = DEFAULT_ENDING
     stride: int | None = None
 
 
@@ -20,7 +17,6 @@ class Scoring:
 class Retention:
     to_end: bool = False
     special_tokens: bool = True
-    ending: str = DEFAULT_ENDING
 
 
 @dataclass(frozen=True)

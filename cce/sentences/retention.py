@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cce.datasets.options import DEFAULT_ENDING
+from cce.datasets.options import DEFAULT_ENDING, Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import progress, quote
 from cce.models.batching import Ids
@@ -84,12 +84,13 @@ def retention(
     records: Iterable[Record],
     models: Sequence[str],
     options: Retention,
+    wording: Wording,
     runtime: Runtime,
     shard: Shard,
     skipper: Skipper,
 ) -> Iterator[Record]:
     def checked(record: Record) -> Record:
-        Stimulus(record).span()
+        Stimulus(record, wording).span()
         return record
 
     spool = Spool(skipper.map(checked, enter(records, "retention", also=["word"]))).keep(shard)
@@ -99,11 +100,11 @@ def retention(
             "special_tokens": "yes" if options.special_tokens else "no",
             "start": measurer.network.label(measurer.frame.opening),
             "to": "end" if options.to_end else "span",
-            "ending": None if options.ending == DEFAULT_ENDING else options.ending,
+            "ending": None if wording.ending == DEFAULT_ENDING else wording.ending,
         }
         fields = {"model": model, "signature": signature.segment("retention", settings)}
         with progress(model, len(spool)) as advance:
-            for chunk in tokenized((Stimulus(r, options.ending) for r in spool), measurer.network):
+            for chunk in tokenized((Stimulus(r, wording) for r in spool), measurer.network):
                 plans = list(skipper.map(measurer.plan, chunk))
                 results: dict[int, Floats] = {}
                 for batch in measurer.cosines(plans):

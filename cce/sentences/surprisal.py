@@ -1,25 +1,32 @@
 """Surprisal of targets, words, tokens and sentences."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cce.datasets.options import DEFAULT_ENDING
+from cce.datasets.options import DEFAULT_ENDING, Wording
+from cce.datasets.spacing import Chars
 from cce.datasets.stimuli import Stimulus
 from cce.messages import counted, note, progress
 from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
+from cce.scripts import is_unspaced
 from cce.sentences.chunks import tokenized
 from cce.sentences.options import Scoring
 from cce.sentences.scoring import Bits, Scorer
 from cce.streams import signature
 from cce.streams.fields import enter
 from cce.streams.options import Shard
-from cce.streams.records import Record, Skipper
+from cce.streams.records import Fields, Record, Skipper
 from cce.streams.spool import Spool
 
 _EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token")}
+_CAVEATS = {
+    "unknown_token": "where it read its unknown token in place of your characters",
+    "shared_token": "where one token holds characters of two neighbours and cannot be divided",
+}
 
 
 class Unit(NamedTuple):
@@ -28,39 +35,44 @@ class Unit(NamedTuple):
     tokens: range
     before: bool = False
     after: bool = False
+    shares_token: bool = False  # with the text beside it
 
     def surprisal(self, bits: Bits) -> float | None:
         """Pimentel and Meister (2024): the space belongs to the word before it."""
+        if not self.tokens:
+            return 0.0 if self.shares_token else None
         start, stop = self.tokens.start, self.tokens.stop
         total = float(bits.token[start:stop].sum())
         if self.after:
             total += float(bits.word_start[stop])
         if self.before:
             total -= float(bits.word_start[start])
-        return None if math.isnan(total) or not self.tokens else total
+        return None if math.isnan(total) else total
 
 
 class Measurer:
-    """One model's surprisal, at one unit."""
+    """One model's surprisal, at one unit or for each `row`. `settings` go into the signature."""
 
-    def __init__(self, model: str, runtime: Runtime, options: Scoring, unit: str) -> None:
+    def __init__(
+        self, model: str, runtime: Runtime, options: Scoring, unit: str, settings: Fields
+    ) -> None:
         self._network = network = Network(model, runtime)
         self._scorer = scorer = Scorer(network, options.scoring == "visible", options.stride)
         self._unit = unit
-        can_correct = scorer.scoring == "causal" and unit in ("word", "target")
+        can_correct = scorer.scoring == "causal" and unit in ("word", "row", "target")
         self._mark = (
             network.profile.word_mark if can_correct and options.boundary_correction else None
         )
         settings = network.settings | {
             "scoring": "visible-not-surprisal" if scorer.scoring == "visible" else scorer.scoring,
             "start": network.label(scorer.frame.opening),
-            "unit": unit,
+            "unit": "word" if unit == "row" else unit,
             "boundary": ("corrected" if self._mark else "uncorrected") if can_correct else None,
-            "ending": None if options.ending == DEFAULT_ENDING else options.ending,
+            **settings,
             "stride": options.stride,
         }
         self.fields = {"model": model, "signature": signature.segment("surprisal", settings)}
-        self._unknown = 0
+        self._marked: Counter[str] = Counter()
 
     def measure(
         self, stimuli: Iterable[Stimulus], total: int, skipper: Skipper
@@ -73,10 +85,10 @@ class Measurer:
                 scores = self._scorer.score(requests, advance, len(chunk))
                 for (stimulus, tokens, units), bits in zip(planned, scores, strict=True):
                     yield stimulus, self._results(stimulus, tokens, units, bits)
-        if self._unknown:
+        for field, count in self._marked.items():
             note(
-                f"{counted(self._unknown, 'score')} of {self._network.name} "
-                "take in its unknown token, and have unknown_token: true"
+                f"{field}: true marks {counted(count, 'score')} of {self._network.name}, "
+                + _CAVEATS[field]
             )
 
     def _plan(self, entry: tuple[Stimulus, Tokens]) -> tuple[Stimulus, Tokens, list[Unit]]:
@@ -86,19 +98,34 @@ class Measurer:
                 f"the text has {len(tokens.ids):,} tokens, and {self._network.name} reads "
                 f"{self._scorer.capacity:,}; --stride N scores it in overlapping windows"
             )
-        if self._unit == "sentence":
-            whole = tokens.covering(stimulus.chars[0].start, stimulus.chars[-1].end)
-            return stimulus, tokens, [Unit(whole)]
-        if self._unit == "target":
-            places = filter(None, map(stimulus.pointed_at, ("target", "reference")))
-            ranges = [tokens.covering(*chars) for chars in places]
+        places = stimulus.chars
+        if self._unit in ("word", "row", "token"):
+            ranges = tokens.of_words(places)
         else:
-            ranges = tokens.of_words(stimulus.chars)
-        if not self._mark:
-            return stimulus, tokens, list(map(Unit, ranges))
-        starts_word = [*(token.startswith(self._mark) for token in tokens.spelled), True]
-        units = [Unit(own, starts_word[own.start], starts_word[own.stop]) for own in ranges]
+            places = (
+                [Chars(places[0].start, places[-1].end)]
+                if self._unit == "sentence"
+                else list(filter(None, map(stimulus.pointed_at, ("target", "reference"))))
+            )
+            ranges = [tokens.covering(*chars) for chars in places]
+        is_corrected = self._boundaries(tokens)
+        units = [
+            Unit(
+                own,
+                is_corrected[own.start],
+                is_corrected[own.stop],
+                tokens.straddles(chars.start) or tokens.straddles(chars.end),
+            )
+            for chars, own in zip(places, ranges, strict=True)
+        ]
         return stimulus, tokens, units
+
+    def _boundaries(self, tokens: Tokens) -> list[bool]:
+        """Before each token, and at the end: whether a space there is a word's boundary."""
+        if not self._mark:
+            return [False] * (len(tokens.ids) + 1)
+        is_spaced = not is_unspaced(tokens.text[-1])
+        return [*(token.startswith(self._mark) for token in tokens.spelled), is_spaced]
 
     def _results(
         self, stimulus: Stimulus, tokens: Tokens, units: list[Unit], bits: Bits
@@ -110,18 +137,24 @@ class Measurer:
             }
             used = [tokens.ids[index] for part in (unit, *others) for index in part.tokens]
             if self._network.profile.unknown_token in used:
-                self._unknown += 1
+                self._marked["unknown_token"] += 1
                 fields["unknown_token"] = True
+            if any(part.shares_token for part in (unit, *others)):
+                self._marked["shared_token"] += 1
+                fields["shared_token"] = True
             return fields
 
         if self._unit == "sentence":
             own = units[0].tokens
-            return [scored(Unit(own[1:] if math.isnan(bits.token[0]) else own))]
+            is_unpredicted = own.start == 0 and math.isnan(bits.token[0])
+            return [scored(units[0]._replace(tokens=own[1:] if is_unpredicted else own))]
         if self._unit == "target":
             fields = scored(*units)
             target, reference = fields["surprisal"], units[1].surprisal(bits) if units[1:] else None
             adjusted = None if target is None or reference is None else target - reference
             return [fields | {"reference_surprisal": reference, "adjusted": adjusted}]
+        if self._unit == "row":
+            return list(map(scored, units))
         words = enumerate(zip(stimulus.words, units, strict=True))
         if self._unit == "word":
             return [{"position": n, "word": word} | scored(unit) for n, (word, unit) in words]
@@ -144,6 +177,7 @@ def surprisal(
     records: Iterable[Record],
     models: Sequence[str],
     options: Scoring,
+    wording: Wording,
     runtime: Runtime,
     shard: Shard,
     skipper: Skipper,
@@ -153,7 +187,7 @@ def surprisal(
     unit = options.unit or ("target" if has_targets else "word")
 
     def checked(record: Record) -> Record:
-        stimulus = Stimulus(record, options.ending)
+        stimulus = Stimulus(record, wording)
         if unit == "target":
             if stimulus.pointed_at("target") is None:
                 raise record.error("there is no target; give one, or use --unit word")
@@ -163,8 +197,9 @@ def surprisal(
     entered = enter(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
     spool = Spool(skipper.map(checked, entered)).keep(shard)
     for model in models if len(spool) else ():
-        measurer = Measurer(model, runtime, options, unit)
-        stimuli = (Stimulus(record, options.ending) for record in spool)
+        ending = None if wording.ending == DEFAULT_ENDING else wording.ending
+        measurer = Measurer(model, runtime, options, unit, {"ending": ending})
+        stimuli = (Stimulus(record, wording) for record in spool)
         for stimulus, results in measurer.measure(stimuli, len(spool), skipper):
             record = stimulus.fields_for_each_word() if unit in _EXTRA_FIELDS else stimulus.record
             for fields in results:

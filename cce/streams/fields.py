@@ -52,6 +52,7 @@ FIELDS: dict[str, Field] = {
     "adjusted": Field("value", ("surprisal",)),
     "n_tokens": Field("value", ("surprisal",)),
     "unknown_token": Field("value", ("embed", "surprisal")),
+    "shared_token": Field("value", ("surprisal",)),
     "distance": Field("value", ("retention",)),
     "layers": Field("value", ("retention",)),
 }

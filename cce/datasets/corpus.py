@@ -1,0 +1,112 @@
+"""The texts of a corpus with one word a row, such as reading times."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+from cce.datasets.options import Wording
+from cce.datasets.stimuli import Stimulus
+from cce.messages import note, quote
+from cce.streams.fields import fold
+from cce.streams.groups import hashable
+from cce.streams.records import Record, is_number
+from cce.streams.shapes import Shape
+
+TextKey = tuple[Any, ...]  # the data set, then the values of --text-by
+_ORDER_NAMES = ("zone", "order", "pos", "position", "word_number", "word_position", "wnum", "ia_id")
+
+
+class Layout(NamedTuple):
+    """The columns that hold the word, say which text it is in, and give its place there."""
+
+    words: str
+    text_by: tuple[str, ...]
+    order: str | None
+
+    def shape(self) -> Shape:
+        needed = (self.words, *self.text_by, *filter(None, [self.order]))
+        remedy = "--words, --text-by and --order take the names of columns"
+        return Shape((needed,), remedy, texts=(self.words,), labels=self.text_by)
+
+
+class Corpus:
+    """The distinct words of a corpus by text and position, however many rows repeat them."""
+
+    def __init__(self, layout: Layout, wording: Wording) -> None:
+        self._layout, self._wording = layout, wording
+        self.texts: dict[TextKey, dict[int, tuple[str, str]]] = {}  # each with where it first stood
+        self._starts: dict[Any, int] = {}  # the lowest position in each data set
+        self._latest: dict[TextKey, int] = {}  # of a column that is named like an order
+        self._may_be_unordered = not layout.order
+
+    def place(self, row: Record) -> Record:
+        """Note the row's word. What comes back is the row with its text and position."""
+        column, text_by, order = self._layout
+        key = (hashable(row.get("dataset")), *(hashable(row.require(name)) for name in text_by))
+        word = str(row.require(column))
+        if not word.strip():
+            raise row.error(f"{quote(column)} is blank")
+        text = self.texts.setdefault(key, {})
+        position = row.require(order) if order else len(text)
+        if not is_number(position) or position % 1:
+            raise row.error(f"{quote(order)} is {quote(position)}, where a whole number is needed")
+        first, where = text.setdefault(position, (word, row.where))
+        if first != word and first.split() != word.split():
+            raise row.error(
+                f"{order} {position} is {quote(word)} here but {quote(first)} at {where}; "
+                "if these are different texts, --text-by must tell them apart"
+            )
+        if self._may_be_unordered:
+            self._note_disorder(row, key)
+        self._starts[key[0]] = min(position, self._starts.get(key[0], position))
+        return Record({"text": key, "position": position, "row": row})
+
+    def _note_disorder(self, row: Record, key: TextKey) -> None:
+        name = next((name for name in row if fold(name) in _ORDER_NAMES), "")
+        if not is_number(value := row.get(name, "")):
+            return
+        if value <= self._latest.get(key, value - 1):
+            self._may_be_unordered = False
+            note(
+                f"{row.where}: the words are read in the file's order, where {quote(name)} does "
+                f"not rise; if it gives their order, add --order {name}"
+            )
+        self._latest[key] = value
+
+    def note_late_starts(self) -> None:
+        """Where all texts start late, nothing shows whether they lack their first words."""
+        if (start := max(self._starts.values(), default=0)) > 1:
+            note(f"no {self._layout.order} is under {start}, so each text is read from there")
+
+    def stimulus(self, key: TextKey) -> Stimulus:
+        """One text, whose record has its key and its first position."""
+        text, order = self.texts[key], self._layout.order
+        positions = sorted(text)
+        record = Record({"key": key, "start": positions[0]}, text[positions[0]][1])
+        if positions[0] > self._starts[key[0]]:
+            raise record.error(
+                f"this text starts at {order} {positions[0]} and another at "
+                f"{self._starts[key[0]]}, so its first words are missing; if the numbers run on "
+                "from text to text, leave out --order"
+            )
+        for before, position in pairwise(positions):
+            if position != before + 1:
+                raise Record(where=text[position][1]).error(
+                    f"{order} jumps from {before} to {position}, so a word of the text is missing"
+                )
+        words = [text[position][0] for position in positions]
+        if not order and _is_repeated(words):
+            raise record.error(
+                "this text has all its words more than once, as if for several readers; give "
+                "their positions with --order, or add the reader's column to --text-by"
+            )
+        return Stimulus(record, self._wording, words)
+
+
+def _is_repeated(words: Sequence[str]) -> bool:
+    """Whether these are several copies of one text, in turn or word by word."""
+    runs = [len(list(run)) for _, run in groupby(words)]
+    if len(runs) == 1:
+        return False
+    spelled = "\0".join([*words, ""])
+    return min(runs) > 1 or (spelled + spelled).find(spelled, 1) < len(spelled)
