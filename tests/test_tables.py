@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from cce.datasets.items import ITEMS
-from cce.datasets.stimuli import STIMULI
+from cce.datasets.stimulus_tables import STIMULI
 from cce.messages import CceError
 from cce.sentences.accuracy import pairs_shape
 from cce.sentences.options import Pairing

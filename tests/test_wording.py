@@ -1,7 +1,10 @@
 """The model reads the text that the user meant, and that text alone is scored."""
 
+from pathlib import Path
+
 import pytest
 
+from cce.messages import CceError
 from tests.helpers import call, column, shared, texts
 from tests.test_framing import own_ids
 from tests.test_surprisal import chain_rule, plain, surprisal
@@ -41,3 +44,128 @@ def test_a_target_may_run_over_a_line_break(tiny):
     row = {"text": "The blue\nhat.", "target": "blue hat"}
     [scored] = surprisal(tiny("gpt2"), UNCORRECTED, given=[row])
     assert [scored["surprisal"]] == bits(sum(token_bits(tiny("gpt2"), "The blue\nhat")[1:]))
+
+
+def test_a_context_is_read_and_not_scored():
+    assert column(fault("context.csv", "--context", "context"), "surprisal") == bits(4.4201, 9.7632)
+    sentences = fault("context.csv", "--context", "context", "--unit", "sentence")
+    assert column(sentences, "surprisal") == bits(21.3252, 25.9871)
+    assert "context=context" in sentences[0]["signature"]
+
+
+@pytest.mark.parametrize(
+    "call_",
+    [
+        "surprisal",
+        "surprisal --skip-invalid",
+        "surprisal --pair sentence,other",
+        "surprisal --words sentence",
+        "retention --span 0,1",
+    ],
+)
+def test_a_context_beside_a_text_must_be_asked_for_or_left_out(call_):
+    given = [{"Context": "It rained.", "sentence": "A hat", "other": "A cat", "probe": "Was it?"}]
+    with pytest.raises(CceError, match=r"line 1.*--context context.*--context none"):
+        call(*call_.split(), given=given)
+
+
+def test_with_no_context_the_sentence_is_scored_alone():
+    rows = fault("question.csv", "--columns", "text=sentence", "--context", "none")
+    alone = surprisal("distilgpt2", UNCORRECTED, given=texts("The cat sat on the mat."))
+    assert column(rows, "word") == column(alone, "word")
+    assert column(rows, "surprisal") == bits(*column(alone, "surprisal"))
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert"])
+@pytest.mark.parametrize(
+    ("context", "text", "whole"),
+    [
+        ("They saw it.", "The hat is", "They saw it. The hat is"),
+        ("They saw:\r\n", "The hat is", "They saw:\nThe hat is"),
+        (None, "The hat is", "The hat is"),
+    ],
+)
+def test_positions_count_from_the_text(tiny, name, context, text, whole):
+    given = [{"before": context, "text": text}]
+    rows = surprisal(tiny(name), "--context", "before", given=given)
+    expected = surprisal(tiny(name), given=texts(whole))[-3:]
+    assert column(rows, "position") == [0, 1, 2]
+    assert column(rows, "surprisal") == bits(*column(expected, "surprisal"))
+    [kept], [joined] = (
+        call("retention", "-m", tiny(name), *options, given=stimuli)
+        for options, stimuli in [
+            (("--span", "0,1", "--context", "before"), given),
+            (("--span", "-3,-2"), texts(whole)),
+        ]
+    )
+    assert kept["layers"] == pytest.approx(joined["layers"], abs=1e-5)
+
+
+def test_a_target_is_sought_in_the_text_and_not_its_context(tiny):
+    row = {"sentence": "A hat.", "reply": "The hat.", "target": "hat"}
+    options = ("--context", "sentence", "--columns", "text=reply", UNCORRECTED)
+    [scored] = surprisal(tiny("gpt2"), *options, given=[row])
+    assert [scored["surprisal"]] == bits(token_bits(tiny("gpt2"), "A hat. The hat")[-1])
+
+
+def test_a_corpus_is_read_after_its_context(tiny):
+    given = [{"context": "They saw it.", "word": "The"}, {"context": None, "word": "hat"}]
+    rows = surprisal(tiny("gpt2"), "--words", "word", "--context", "context", given=given)
+    expected = surprisal(tiny("gpt2"), given=texts("They saw it. The hat"))[-2:]
+    assert column(rows, "surprisal") == bits(*column(expected, "surprisal"))
+
+
+@pytest.mark.parametrize("option", ["--context", "--then"])
+@pytest.mark.parametrize("content", ["text\nA hat\n", '{"text": "A hat"}\n', "A hat\nA cat\n"])
+def test_a_named_column_that_is_absent_is_an_error(option, content):
+    Path("stimuli").write_text(content)
+    with pytest.raises(CceError, match="absent"):
+        call("surprisal", "stimuli", option, "absent")
+
+
+@pytest.mark.parametrize(
+    ("suite", "options", "expected"),
+    [
+        (
+            "anaphor_gender_agreement",
+            "--pair one_prefix_word_good,one_prefix_word_bad --context one_prefix_prefix",
+            0.94,
+        ),
+        (
+            "animate_subject_trans",
+            "--pair two_prefix_prefix_good,two_prefix_prefix_bad --then two_prefix_word",
+            0.50,
+        ),
+    ],
+)
+def test_blimps_prefix_methods(suite, options, expected):
+    path = shared(f"data/public/{suite}.jsonl")
+    scored = call("surprisal", path, "-m", "distilgpt2", *options.split())
+    [summary] = call("accuracy", given=scored)
+    assert (summary["n"], summary["accuracy"]) == (100, pytest.approx(expected))
+
+
+@pytest.mark.parametrize(
+    ("fields", "options", "ends"),
+    [
+        ({"target": "is"}, (), " is"),
+        ({}, ("--target", "-2"), " is"),
+        ({"word": "hat", "cue": "So"}, ("--then", "word", "--context", "cue"), " is lovely. hat"),
+    ],
+)
+def test_a_pair_is_scored_where_it_is_pointed(tiny, fields, options, ends):
+    row = {"a": "The hat is lovely.", "b": "The lamp is lovely."} | fields
+    rows = surprisal(tiny("gpt2"), "--pair", "a,b", UNCORRECTED, *options, given=[row])
+    start = "So " if "cue" in row else ""
+    expected = [token_bits(tiny("gpt2"), f"{start}The {n}{ends}")[-1] for n in ("hat", "lamp")]
+    assert column(rows, "surprisal") == bits(*expected)
+
+
+def test_the_users_columns_come_back_whatever_their_names(tiny):
+    row = {"context": "high", "text": "The hat", "target": "is", "foil": "are"}
+    options = ("--pair", "target,foil", "--context", "text", UNCORRECTED)
+    good, bad = surprisal(tiny("gpt2"), *options, given=[row])
+    assert [good["surprisal"]] == bits(token_bits(tiny("gpt2"), "The hat is")[-1])
+    kept = {"context": "high", "input_text": "The hat", "input_target": "is", "foil": "are"}
+    assert bad.items() >= (kept | {"text": "are"}).items()
+    assert not any(name.startswith("-") for name in bad)

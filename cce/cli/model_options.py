@@ -73,3 +73,8 @@ ending = option(
     metavar="TEXT",
     help=f"What the model also sees after a probe. [default: {DEFAULT_ENDING!r}]",
 )
+context = option(
+    "--context",
+    metavar="COLUMN|none",
+    help="The model reads this column before the text, and it is not measured.",
+)

@@ -25,7 +25,7 @@ from cce.streams.options import Input, Output, Shard
         help="Give the model the text alone, as the study does.",
     ),
 )
-@bundle("wording", Wording, model_options.ending)
+@bundle("wording", Wording, model_options.context, model_options.ending)
 @model_options.runtime
 @stream_options.reads()
 @stream_options.skip_invalid
@@ -52,15 +52,14 @@ def retention(
     This writes a record for each word after the span's first, up to its last: `layers` has the
     word's cosine with the first at each layer, and `cosine` is their mean.
     """
-    from cce.datasets.stimuli import STIMULI, numbered
+    from cce.datasets.stimulus_tables import STIMULI, numbered, read_rows
     from cce.sentences import retention as stage
-    from cce.streams.read import read_records
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
     has_start = runtime.start_token is not None
     refuse({"--no-special-tokens excludes --start-token": has_start and not options.special_tokens})
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
-    records = numbered(read_records(source, STIMULI), {"span": span})
+    records = numbered(read_rows(source, STIMULI, wording), {"span": span})
     measured = stage.retention(records, models, options, wording, runtime, shard, skipper)
     write_records(skipper.finish(measured), output)

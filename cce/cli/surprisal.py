@@ -18,7 +18,9 @@ from cce.streams.options import Input, Output, Shard
     "scoring",
     Scoring,
     option(
-        "--unit", type=Name("unit", UNITS), help="[default: target where there is one, else word]"
+        "--unit",
+        type=Name("unit", UNITS),
+        help="[default: target where there is one, else word, or with --pair sentence]",
     ),
     option(
         "--stride",
@@ -73,6 +75,13 @@ from cce.streams.options import Input, Output, Shard
 @bundle(
     "wording",
     Wording,
+    model_options.context,
+    option(
+        "--then",
+        metavar="COLUMN",
+        section="Other layouts",
+        help="This column follows the text, or each member of a pair, and is all that is scored.",
+    ),
     option(
         "--joiner",
         metavar="TEXT",
@@ -108,6 +117,7 @@ def surprisal(
     Examples:
       echo "The blue hat is lovely." | cce surprisal -m gpt2
       cce data bluehat --generate | cce surprisal -m bert-base-uncased | cce accuracy
+      cce surprisal n400.csv --context context --target -1
       cce surprisal --pair sentence_good,sentence_bad *.jsonl | cce accuracy
       cce surprisal times.tsv --words word --text-by item --order zone --stride 512 -o out.csv
 
@@ -115,11 +125,10 @@ def surprisal(
     columns target and reference each hold a word, or its position from 0. The model's kind decides
     the scoring: the chain rule if it is causal, and pseudo-log-likelihood if it is masked.
     """
-    from cce.datasets import stimuli
+    from cce.datasets import stimulus_tables as tables
     from cce.datasets.corpus import Layout
     from cce.sentences import corpus
     from cce.sentences import surprisal as stage
-    from cce.streams.read import read_records
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
@@ -129,23 +138,24 @@ def surprisal(
         {
             "--scoring visible reads no --start-token": has_start and scoring.scoring == "visible",
             "--text-by, --order and --joiner need --words": is_corpus_option and not words,
-            "--words goes with no --pair, --target or other --unit": words
-            and (pair or target or scoring.unit not in (None, "word")),
+            "--words goes with no --pair, --then, --target or other --unit": words
+            and (pair or wording.then or target or scoring.unit not in (None, "word")),
             "--pair takes two columns, as in --pair good,bad": pair and len(pair) != 2,
         }
     )
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     if words:
         layout = Layout(words, text_by, order)
-        rows = read_records(source, layout.shape())
+        rows = tables.read_rows(source, layout.shape(), wording)
         scored = corpus.corpus_surprisal(
             rows, layout, models, scoring, wording, runtime, shard, skipper
         )
     else:
-        records = read_records(source, stimuli.pair_shape(pair) if pair else stimuli.STIMULI)
+        shape = tables.pair_shape(pair) if pair else tables.STIMULI
+        records = tables.read_rows(source, shape, wording)
         if pair:
-            records = stimuli.pair_members(records, pair, skipper)
-            scoring = replace(scoring, unit=scoring.unit or "sentence")
-        records = stimuli.numbered(records, {"target": target})
+            records = tables.pair_members(records, pair, skipper)
+            scoring = replace(scoring, unit_without_targets="sentence")
+        records = tables.numbered(records, {"target": target})
         scored = stage.surprisal(records, models, scoring, wording, runtime, shard, skipper)
     write_records(skipper.finish(scored), output)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from cce.datasets.options import Wording
-from cce.datasets.stimuli import Stimulus
+from cce.datasets.options import CONTEXT, Wording
+from cce.datasets.stimuli import Stimulus, context_of
 from cce.messages import note, quote
 from cce.streams.fields import fold
 from cce.streams.groups import hashable
@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     def shape(self) -> Shape:
         needed = (self.words, *self.text_by, *filter(None, [self.order]))
         remedy = "--words, --text-by and --order take the names of columns"
-        return Shape((needed,), remedy, texts=(self.words,), labels=self.text_by)
+        return Shape((needed,), remedy, ("context",), texts=(self.words,), labels=self.text_by)
 
 
 class Corpus:
@@ -35,6 +35,7 @@ class Corpus:
     def __init__(self, layout: Layout, wording: Wording) -> None:
         self._layout, self._wording = layout, wording
         self.texts: dict[TextKey, dict[int, tuple[str, str]]] = {}  # each with where it first stood
+        self._contexts: dict[TextKey, str] = {}
         self._starts: dict[Any, int] = {}  # the lowest position in each data set
         self._latest: dict[TextKey, int] = {}  # of a column that is named like an order
         self._may_be_unordered = not layout.order
@@ -56,6 +57,10 @@ class Corpus:
                 f"{order} {position} is {quote(word)} here but {quote(first)} at {where}; "
                 "if these are different texts, --text-by must tell them apart"
             )
+        context = context_of(row, self._wording)
+        if context and self._contexts.setdefault(key, context) != context:
+            raise row.error("this text has two contexts; --text-by must tell them apart")
+        row.pop(CONTEXT, None)
         if self._may_be_unordered:
             self._note_disorder(row, key)
         self._starts[key[0]] = min(position, self._starts.get(key[0], position))
@@ -82,7 +87,8 @@ class Corpus:
         """One text, whose record has its key and its first position."""
         text, order = self.texts[key], self._layout.order
         positions = sorted(text)
-        record = Record({"key": key, "start": positions[0]}, text[positions[0]][1])
+        fields = {"key": key, "start": positions[0], CONTEXT: self._contexts.get(key)}
+        record = Record(fields, text[positions[0]][1])
         if positions[0] > self._starts[key[0]]:
             raise record.error(
                 f"this text starts at {order} {positions[0]} and another at "

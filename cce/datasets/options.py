@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 DEFAULT_ENDING = " ..."
+NO_CONTEXT = "none"
+# While a row is worked on, it has copies of two cells under these names, which no stage changes.
+CONTEXT, THEN = "--context", "--then"
 
 
 @dataclass(frozen=True)
@@ -16,5 +19,19 @@ class Splitting:
 class Wording:
     """How a stimulus's cells become the text that a model reads."""
 
+    context: str | None = None  # a column that is read first and not scored, or NO_CONTEXT
+    then: str | None = None  # a column that follows the text, and is scored in its place
     ending: str = DEFAULT_ENDING
     joiner: str | None = None  # between the rows of a corpus; None spaces them as a person would
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The user's column for each copy that is needed."""
+        named = {CONTEXT: None if self.context == NO_CONTEXT else self.context, THEN: self.then}
+        return {field: column for field, column in named.items() if column is not None}
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Its part of a signature."""
+        ending = None if self.ending == DEFAULT_ENDING else self.ending
+        return {"context": self.context, "then": self.then, "ending": ending}

@@ -31,16 +31,22 @@ def tidy(text: str) -> str:
     return "\n".join(" ".join(line.split()) for line in lines)
 
 
-def join(pieces: Sequence[str], joiner: str | None = None) -> tuple[str, list[Chars]]:
-    """One text of pieces that are not blank, and the place of each in it."""
-    tidied = list(map(tidy, pieces))
-    gaps = _gaps(tidied) if joiner is None else [joiner] * (len(pieces) - 1)
+def join(
+    pieces: Sequence[str], joiner: str | None = None, after: str = ""
+) -> tuple[str, list[Chars]]:
+    """One text of pieces that are not blank, `after` any other, and the place of each piece."""
+    first = 1 if after.strip() else 0
+    typed = [after, *pieces] if first else pieces
+    tidied = list(map(tidy, typed))
+    gaps = _gaps(tidied)
+    if joiner is not None:
+        gaps[first:] = [joiner] * (len(pieces) - 1)
     text, places, length = [], [], 0
-    for piece, breaks, gap in zip(tidied, _line_breaks(pieces), ["", *gaps], strict=True):
+    for piece, breaks, gap in zip(tidied, _line_breaks(typed), ["", *gaps], strict=True):
         text.append((breaks or gap) + piece)
         length += len(text[-1])
         places.append(Chars(length - len(piece), length))
-    return "".join(text), places
+    return "".join(text), places[first:]
 
 
 def _line_breaks(pieces: Sequence[str]) -> Iterator[str]:

@@ -2,69 +2,47 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 from cce.datasets import spacing
 from cce.datasets.items import tidy
-from cce.datasets.options import Wording
+from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.spacing import Chars
-from cce.messages import listing, quote
-from cce.streams import signature
-from cce.streams.fields import fold, set_aside
-from cce.streams.records import Record, Skipper, is_number
-from cce.streams.shapes import Shape
+from cce.messages import CceError, listing, quote
+from cce.streams.records import Record, is_number
 
-STIMULI = Shape(
-    needs=(("text",), ("context", "probe")),
-    remedy=(
-        "name it with --columns text=NAME, read one word a row with --words COLUMN "
-        "--text-by COLUMN, or one text a line with --input-format lines"
-    ),
-    names=("target", "reference", "span", "line", "pair", "condition", "combinatory", "good"),
-    aliases={"text": ("sentence", "sentences", "texts")},
-    texts=("span",),
-    labels=("pair", "line", "condition"),
-    line_field="text",
-    prose=True,
-)
 _WORD = re.compile(r"\S+")
 _POSITION = re.compile(r"[-+]?[0-9]{1,9}(\.0)?")
 _LONGEST_REPEATED_TEXT = 1000
 
 
 class Stimulus:
-    """`text` is what the model reads, and `chars` has the place in it of each of the `words`.
+    """`text` is all that the model reads. `chars` has the place in it of each of the `words`,
+    which are what positions count and what is scored.
 
     The `rows` of a corpus take the place of the record's text, and each counts as one word.
     """
 
     def __init__(self, record: Record, wording: Wording, rows: Sequence[str] = ()) -> None:
-        self.record = record
-        self.is_probe = record.get("probe") is not None and "context" in record
+        self._copies = [record[copy] for copy in wording.columns]
+        self.record = record.without(wording.columns) if self._copies else record
+        self.is_probe = is_probe(record, wording)
+        context = context_of(record, wording, self.is_probe)
+        pieces = list(rows) or _pieces(record, wording, self.is_probe)
+        self._probe_start = 0
+        if self.is_probe and wording.context is None:  # the context is part of the text
+            self._probe_start = len(context.split())
+            context, pieces[0] = "", f"{context} {pieces[0]}"
         if rows:
-            self.words = list(rows)
-            self.text, self.chars = spacing.join(rows, wording.joiner)
+            self.words = pieces
+            self.text, self.chars = spacing.join(pieces, wording.joiner, after=context)
         else:
-            typed = self._typed()
-            self.words, self.text = typed.split(), spacing.tidy(typed)
-            self.chars = [Chars(*word.span()) for word in _WORD.finditer(self.text)]
+            self.words = pieces[-1].split()
+            self.text, places = spacing.join(pieces, after=context)
+            found = _WORD.finditer(self.text, places[-1].start)
+            self.chars = [Chars(*word.span()) for word in found]
         self.text += wording.ending if self.is_probe else ""
-
-    def _typed(self) -> str:
-        record = self.record
-        if not self.is_probe and "text" not in record:
-            raise record.error(
-                f"there is no text, only {listing(record, 6)}; name it with --columns text=NAME, "
-                "or a minimal pair with --pair GOOD,BAD"
-            )
-        own = _text(record, "probe" if self.is_probe else "text")
-        if not own.strip():
-            raise record.error(f"the {'probe' if self.is_probe else 'text'} is empty")
-        context = _text(record, "context") if self.is_probe else ""
-        self._probe_start = len(context.split())
-        return f"{context} {own}"
 
     def bare(self, first: int, last: int | None = None) -> Chars:
         """The characters of a word or a run of them, less the punctuation at the edges."""
@@ -139,13 +117,51 @@ class Stimulus:
         is_long = len(self.text) > _LONGEST_REPEATED_TEXT
         if not is_long:
             return self.record
-        texts = [self.record.get(name) for name in ("text", "context", "probe")]
+        texts = [*map(self.record.get, ("text", "context", "probe")), *self._copies]
         return self.record.without(
             name for name, value in self.record.items() if isinstance(value, str) and value in texts
         )
 
 
-def _text(record: Record, name: str) -> str:
+def is_probe(record: Record, wording: Wording) -> bool:
+    """Whether the record has a probe in place of a text."""
+    if record.get("probe") is None or wording.then:
+        return False
+    if wording.context is None:
+        return "context" in record and record.get("text") is None
+    return "text" not in record
+
+
+def context_of(record: Record, wording: Wording, has_probe: bool = False) -> str:
+    """What is read before the record's text."""
+    if wording.context is not None:
+        return cell_text(record, CONTEXT)
+    context = cell_text(record, "context")
+    if context.strip() and not has_probe:
+        raise CceError(
+            f"{record.where}: there is a context as well as a text; --context context has the "
+            "model read it first, and --context none leaves it out"
+        )
+    return context
+
+
+def _pieces(record: Record, wording: Wording, has_probe: bool) -> list[str]:
+    """The text, and any continuation."""
+    if not has_probe and "text" not in record:
+        raise record.error(
+            f"there is no text, only {listing(record, 6)}; name it with --columns text=NAME, "
+            "or a minimal pair with --pair GOOD,BAD"
+        )
+    names = {"probe": "probe"} if has_probe else {"text": "text"}
+    names |= {THEN: "continuation"} if wording.then else {}
+    for field, name in names.items():
+        if not cell_text(record, field).strip():
+            raise record.error(f"the {name} is empty")
+    return [cell_text(record, field) for field in names]
+
+
+def cell_text(record: Record, name: str) -> str:
+    """A field as text, which is empty where there is none."""
     value = record.get(name)
     if isinstance(value, list | dict):
         raise record.error(f"{name} must be text")
@@ -156,53 +172,3 @@ def _strip_punctuation(text: str) -> Chars:
     """A word that is all punctuation stays whole."""
     kept = [index for index, c in enumerate(text) if unicodedata.category(c)[0] not in "PZ"]
     return Chars(kept[0], kept[-1] + 1) if kept else Chars(0, len(text))
-
-
-def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Record]:
-    """Give each stimulus its `line`, and the options that stand in for fields it lacks."""
-    given = {name: value for name, value in defaults.items() if value is not None}
-    for line, record in enumerate(records, 1):
-        if signature.is_of_one_word(record.get("signature")):
-            raise record.error(
-                "this is a record of one word, not a stimulus; start from the stimuli"
-            )
-        for name, value in (given | {"line": line}).items():
-            if record.get(name) is None:
-                record[name] = value
-        if isinstance(span := record.get("span"), str):
-            ends = re.fullmatch(r"[\[(\s]*(-?\d{1,9})[\s,;]+(-?\d{1,9})[\s\])]*", span)
-            record["span"] = [int(ends[1]), int(ends[2])] if ends else span
-        yield record
-
-
-def pair_shape(columns: Sequence[str]) -> Shape:
-    remedy = "--pair takes the names of the two columns that hold the sentences"
-    return replace(
-        STIMULI,
-        needs=(tuple(columns),),
-        texts=(*columns, "span"),
-        aliases={},
-        remedy=remedy,
-        line_field=None,
-    )
-
-
-def pair_members(
-    rows: Iterable[Record], columns: Sequence[str], skipper: Skipper
-) -> Iterator[Record]:
-    """Each row's two sentences as stimuli. The row's number is the pair's, since ids may repeat."""
-
-    written = frozenset(["text", "pair", "good"])
-    kept_as = [f"input_{column}" if fold(column) in written else column for column in columns]
-
-    def members(numbered_row: tuple[int, Record]) -> list[Record]:
-        number, row = numbered_row
-        for column, kept in zip(columns, kept_as, strict=True):
-            if not _text(row, kept).strip():
-                raise row.error(f"the pair lacks a member: {quote(column)} is empty or missing")
-        return [
-            row.plus(text=row[kept], pair=number, good=n == 0) for n, kept in enumerate(kept_as)
-        ]
-
-    for pair in skipper.map(members, enumerate(set_aside(rows, written), 1)):
-        yield from pair

@@ -35,7 +35,7 @@ def corpus_surprisal(
     stimuli = list(skipper.map(corpus.stimulus, [keys[index] for index in shard.rows(len(keys))]))
     if wording.joiner is None:
         _note_joins(stimuli)
-    settings = {"joiner": "auto" if wording.joiner is None else wording.joiner}
+    settings = wording.settings | {"joiner": "auto" if wording.joiner is None else wording.joiner}
     for model in models if stimuli else ():
         measurer = Measurer(model, runtime, options, "row", settings)
         scores = {

@@ -8,6 +8,7 @@ UNITS = ("target", "word", "token", "sentence")
 @dataclass(frozen=True)
 class Scoring:
     unit: str | None = None
+    unit_without_targets: str = "word"
     scoring: str = "auto"
     boundary_correction: bool = True
     stride: int | None = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cce.datasets.options import DEFAULT_ENDING, Wording
+from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import progress, quote
 from cce.models.batching import Ids
@@ -100,7 +100,7 @@ def retention(
             "special_tokens": "yes" if options.special_tokens else "no",
             "start": measurer.network.label(measurer.frame.opening),
             "to": "end" if options.to_end else "span",
-            "ending": None if wording.ending == DEFAULT_ENDING else wording.ending,
+            **wording.settings,
         }
         fields = {"model": model, "signature": signature.segment("retention", settings)}
         with progress(model, len(spool)) as advance:

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cce.datasets.options import DEFAULT_ENDING, Wording
+from cce.datasets.options import Wording
 from cce.datasets.spacing import Chars
-from cce.datasets.stimuli import Stimulus
+from cce.datasets.stimuli import Stimulus, is_probe
 from cce.messages import counted, note, progress
 from cce.models.network import Network
 from cce.models.options import Runtime
@@ -183,8 +183,8 @@ def surprisal(
     skipper: Skipper,
 ) -> Iterator[Record]:
     spool = Spool(records)
-    has_targets = any(r.get("target") is not None or r.get("probe") is not None for r in spool)
-    unit = options.unit or ("target" if has_targets else "word")
+    has_targets = any(r.get("target") is not None or is_probe(r, wording) for r in spool)
+    unit = options.unit or ("target" if has_targets else options.unit_without_targets)
 
     def checked(record: Record) -> Record:
         stimulus = Stimulus(record, wording)
@@ -197,8 +197,7 @@ def surprisal(
     entered = enter(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
     spool = Spool(skipper.map(checked, entered)).keep(shard)
     for model in models if len(spool) else ():
-        ending = None if wording.ending == DEFAULT_ENDING else wording.ending
-        measurer = Measurer(model, runtime, options, unit, {"ending": ending})
+        measurer = Measurer(model, runtime, options, unit, wording.settings)
         stimuli = (Stimulus(record, wording) for record in spool)
         for stimulus, results in measurer.measure(stimuli, len(spool), skipper):
             record = stimulus.fields_for_each_word() if unit in _EXTRA_FIELDS else stimulus.record

@@ -102,7 +102,7 @@ class Renamer:
             naming = self._change(tuple(record))
         except KeyError as absent:
             raise CceError(
-                f"{record.where}: no field {quote(absent.args[0])}, which --columns names; "
+                f"{record.where}: no field {quote(absent.args[0])}, which an option names; "
                 f"there are {listing(record)}"
             ) from None
         return naming.apply(record) if naming else record

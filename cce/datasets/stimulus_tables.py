@@ -1,0 +1,94 @@
+"""Reading tables of stimuli: one a row, or a minimal pair a row."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cce.datasets.options import Wording
+from cce.datasets.stimuli import cell_text
+from cce.messages import quote
+from cce.streams import signature
+from cce.streams.fields import fold, set_aside
+from cce.streams.options import Input
+from cce.streams.read import read_records
+from cce.streams.records import Record, Skipper
+from cce.streams.shapes import Shape
+
+_PROBE = ("context", "probe")
+STIMULI = Shape(
+    needs=(("text",), _PROBE),
+    remedy=(
+        "name it with --columns text=NAME, read one word a row with --words COLUMN "
+        "--text-by COLUMN, or one text a line with --input-format lines"
+    ),
+    names=("target", "reference", "span", "line", "pair", "condition", "combinatory", "good"),
+    aliases={"text": ("sentence", "sentences", "texts")},
+    texts=("span",),
+    labels=("pair", "line", "condition"),
+    line_field="text",
+    prose=True,
+)
+
+
+def read_rows(source: Input, shape: Shape, wording: Wording) -> Iterator[Record]:
+    """The rows, with copies of the cells that `--context` and `--then` name."""
+    copies = {copy: source.columns.get(name, name) for copy, name in wording.columns.items()}
+    if wording.context is not None:
+        shape = replace(shape, needs=tuple(("probe",) if n == _PROBE else n for n in shape.needs))
+    if copies:
+        needs = tuple((*needed, *copies) for needed in shape.needs)
+        shape = replace(shape, needs=needs, texts=(*shape.texts, *copies), line_field=None)
+    return read_records(replace(source, columns={**source.columns, **copies}), shape)
+
+
+def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Record]:
+    """Give each stimulus its `line`, and the options that stand in for fields it lacks."""
+    given = {name: value for name, value in defaults.items() if value is not None}
+    for line, record in enumerate(records, 1):
+        if signature.is_of_one_word(record.get("signature")):
+            raise record.error(
+                "this is a record of one word, not a stimulus; start from the stimuli"
+            )
+        for name, value in (given | {"line": line}).items():
+            if record.get(name) is None:
+                record[name] = value
+        if isinstance(span := record.get("span"), str):
+            ends = re.fullmatch(r"[\[(\s]*(-?\d{1,9})[\s,;]+(-?\d{1,9})[\s\])]*", span)
+            record["span"] = [int(ends[1]), int(ends[2])] if ends else span
+        yield record
+
+
+def pair_shape(columns: Sequence[str]) -> Shape:
+    remedy = "--pair takes the names of the two columns that hold the sentences"
+    return replace(
+        STIMULI,
+        needs=(tuple(columns),),
+        names=(*STIMULI.names, "context"),
+        texts=(*columns, "span"),
+        aliases={},
+        remedy=remedy,
+        line_field=None,
+    )
+
+
+def pair_members(
+    rows: Iterable[Record], columns: Sequence[str], skipper: Skipper
+) -> Iterator[Record]:
+    """Each row's two sentences as stimuli. The row's number is the pair's, since ids may repeat."""
+
+    misread = {"target", "reference", "context"}.intersection(map(fold, columns))
+    written = frozenset(["text", "pair", "good", *misread])
+    kept_as = [f"input_{column}" if fold(column) in written else column for column in columns]
+
+    def members(numbered_row: tuple[int, Record]) -> list[Record]:
+        number, row = numbered_row
+        for column, kept in zip(columns, kept_as, strict=True):
+            if not cell_text(row, kept).strip():
+                raise row.error(f"the pair lacks a member: {quote(column)} is empty or missing")
+        return [
+            row.plus(text=row[kept], pair=number, good=n == 0) for n, kept in enumerate(kept_as)
+        ]
+
+    for pair in skipper.map(members, enumerate(set_aside(rows, written), 1)):
+        yield from pair
