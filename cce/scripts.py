@@ -15,6 +15,11 @@ def is_unspaced(text: str) -> bool:
     return _holds(_CHINESE_AND_JAPANESE + _THAI_LAO_TIBETAN_BURMESE_KHMER, text)
 
 
+def full_stop_after(character: str) -> str:
+    """The mark that ends a sentence in this character's script."""
+    return "\u3002" if _holds(_CHINESE_AND_JAPANESE, character) else "."
+
+
 def _holds(characters: str, text: str) -> bool:
     # The pattern takes milliseconds to compile, which most runs need not pay.
     return not text.isascii() and bool(re.search(f"[{characters}]", text))

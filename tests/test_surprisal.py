@@ -298,7 +298,7 @@ def test_a_bad_stimulus_is_named(tiny, row, message):
 
 
 def test_a_target_is_corrected_only_where_a_space_follows(tiny):
-    rows = [{"text": "The hat. It", "target": 1}, {"text": "The hat", "target": 1}]
+    rows = [{"text": "The hat. It", "target": 1}, {"text": "The hat is", "target": 1}]
     stopped, final = column(surprisal(tiny("gpt2"), given=rows), "surprisal")
     tokenizer, model = plain(tiny("gpt2"))
     ids = [0, *tokenizer("The hat")["input_ids"]]

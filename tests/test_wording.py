@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from cce.datasets.options import Wording
+from cce.datasets.stimuli import Stimulus
 from cce.messages import CceError
+from cce.streams.records import Record
 from tests.helpers import call, column, shared, texts
 from tests.test_framing import own_ids
 from tests.test_surprisal import chain_rule, plain, surprisal
@@ -169,3 +172,33 @@ def test_the_users_columns_come_back_whatever_their_names(tiny):
     kept = {"context": "high", "input_text": "The hat", "input_target": "is", "foil": "are"}
     assert bad.items() >= (kept | {"text": "are"}).items()
     assert not any(name.startswith("-") for name in bad)
+
+
+@pytest.mark.parametrize(
+    ("model", "stopped", "bare"),
+    [("distilbert-base-uncased", 1.84, 3.29), ("distilgpt2", 2.77, 3.07)],
+)
+def test_a_target_that_ends_its_text_is_scored_before_a_full_stop(model, stopped, bare):
+    given = texts("She drank a cup of tea", "She drank a cup of tea.")
+    rows = surprisal(model, "--target", "tea", given=given)
+    unended = surprisal(model, "--target", "tea", "--ending", "", given=given)
+    assert column(rows + unended, "surprisal") == bits(stopped, stopped, bare, stopped)
+    assert rows[0]["text"] == "She drank a cup of tea"
+    assert rows[0]["signature"] != unended[0]["signature"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "ending", "read"),
+    [
+        ({"text": "a red hat", "target": 1}, None, "a red hat"),
+        ({"text": "a red hat", "target": 1, "reference": 2}, None, "a red hat."),
+        ({"text": 'a "hat"', "target": 1}, None, 'a "hat"'),
+        ({"text": "a hat !", "target": -1}, None, "a hat !"),
+        ({"text": "喝 茶", "target": -1}, None, "喝 茶。"),
+        ({"text": "a hat", "target": 1}, "?", "a hat?"),
+        ({"context": "So", "probe": "a hat"}, None, "So a hat ..."),
+        ({"context": "So", "probe": "a hat"}, "", "So a hat"),
+    ],
+)
+def test_what_follows_a_text(fields, ending, read):
+    assert Stimulus(Record(fields), Wording(ending=ending)).aimed().text == read

@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from cce.cli.base import Decorator, Name, bundle, option
-from cce.datasets.options import DEFAULT_ENDING
+from cce.datasets.options import PROBE_ENDING
 from cce.models.options import DTYPES, ENGINES, Runtime
 
 _local = partial(option, section="Hugging Face models")
@@ -69,9 +69,9 @@ runtime = bundle(
 )
 ending = option(
     "--ending",
-    default=DEFAULT_ENDING,
     metavar="TEXT",
-    help=f"What the model also sees after a probe. [default: {DEFAULT_ENDING!r}]",
+    help=f"What the model also sees after each text. [default: {PROBE_ENDING!r} after a probe; in "
+    "surprisal, a full stop after a target that ends its text]",
 )
 context = option(
     "--context",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-DEFAULT_ENDING = " ..."
+PROBE_ENDING = " ..."
 NO_CONTEXT = "none"
 # While a row is worked on, it has copies of two cells under these names, which no stage changes.
 CONTEXT, THEN = "--context", "--then"
@@ -21,7 +21,7 @@ class Wording:
 
     context: str | None = None  # a column that is read first and not scored, or NO_CONTEXT
     then: str | None = None  # a column that follows the text, and is scored in its place
-    ending: str = DEFAULT_ENDING
+    ending: str | None = None  # None is PROBE_ENDING after a probe, and a stop after a target
     joiner: str | None = None  # between the rows of a corpus; None spaces them as a person would
 
     @property
@@ -33,5 +33,4 @@ class Wording:
     @property
     def settings(self) -> dict[str, object]:
         """Its part of a signature."""
-        ending = None if self.ending == DEFAULT_ENDING else self.ending
-        return {"context": self.context, "then": self.then, "ending": ending}
+        return {"context": self.context, "then": self.then, "ending": self.ending}

@@ -7,9 +7,10 @@ from typing import Any
 
 from cce.datasets import spacing
 from cce.datasets.items import tidy
-from cce.datasets.options import CONTEXT, THEN, Wording
+from cce.datasets.options import CONTEXT, PROBE_ENDING, THEN, Wording
 from cce.datasets.spacing import Chars
 from cce.messages import CceError, listing, quote
+from cce.scripts import full_stop_after
 from cce.streams.records import Record, is_number
 
 _WORD = re.compile(r"\S+")
@@ -42,7 +43,23 @@ class Stimulus:
             self.text, places = spacing.join(pieces, after=context)
             found = _WORD.finditer(self.text, places[-1].start)
             self.chars = [Chars(*word.span()) for word in found]
-        self.text += wording.ending if self.is_probe else ""
+        ending = PROBE_ENDING if self.is_probe and wording.ending is None else wording.ending
+        self._is_open = ending is None
+        self.text += ending or ""
+        self.targets: list[Chars] = []  # the target, and any reference
+
+    def aimed(self) -> "Stimulus":
+        """Find the `targets`. If one ends the text, the text gets its full stop.
+
+        Without that, a masked model expects the stop in the word's place.
+        """
+        if (target := self.pointed_at("target")) is None:
+            raise self.record.error("there is no target; give one, or use --unit word")
+        self.targets = [target, *filter(None, [self.pointed_at("reference")])]
+        is_last = any(place.end == len(self.text) for place in self.targets)
+        if self._is_open and is_last and not _is_punctuation(self.text[-1]):
+            self.text += full_stop_after(self.text[-1])
+        return self
 
     def bare(self, first: int, last: int | None = None) -> Chars:
         """The characters of a word or a run of them, less the punctuation at the edges."""
@@ -168,7 +185,11 @@ def cell_text(record: Record, name: str) -> str:
     return "" if value is None else str(value)
 
 
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character)[0] in "PZ"
+
+
 def _strip_punctuation(text: str) -> Chars:
     """A word that is all punctuation stays whole."""
-    kept = [index for index, c in enumerate(text) if unicodedata.category(c)[0] not in "PZ"]
+    kept = [index for index, c in enumerate(text) if not _is_punctuation(c)]
     return Chars(kept[0], kept[-1] + 1) if kept else Chars(0, len(text))

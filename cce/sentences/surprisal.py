@@ -102,11 +102,7 @@ class Measurer:
         if self._unit in ("word", "row", "token"):
             ranges = tokens.of_words(places)
         else:
-            places = (
-                [Chars(places[0].start, places[-1].end)]
-                if self._unit == "sentence"
-                else list(filter(None, map(stimulus.pointed_at, ("target", "reference"))))
-            )
+            places = stimulus.targets or [Chars(places[0].start, places[-1].end)]
             ranges = [tokens.covering(*chars) for chars in places]
         is_corrected = self._boundaries(tokens)
         units = [
@@ -186,20 +182,23 @@ def surprisal(
     has_targets = any(r.get("target") is not None or is_probe(r, wording) for r in spool)
     unit = options.unit or ("target" if has_targets else options.unit_without_targets)
 
-    def checked(record: Record) -> Record:
+    settings = wording.settings
+    if unit == "target" and wording.ending is None:
+        settings["ending"] = "auto"
+
+    def stimulus_of(record: Record) -> Stimulus:
         stimulus = Stimulus(record, wording)
-        if unit == "target":
-            if stimulus.pointed_at("target") is None:
-                raise record.error("there is no target; give one, or use --unit word")
-            stimulus.pointed_at("reference")
+        return stimulus.aimed() if unit == "target" else stimulus
+
+    def checked(record: Record) -> Record:
+        stimulus_of(record)
         return record
 
     entered = enter(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
     spool = Spool(skipper.map(checked, entered)).keep(shard)
     for model in models if len(spool) else ():
-        measurer = Measurer(model, runtime, options, unit, wording.settings)
-        stimuli = (Stimulus(record, wording) for record in spool)
-        for stimulus, results in measurer.measure(stimuli, len(spool), skipper):
+        measurer = Measurer(model, runtime, options, unit, settings)
+        for stimulus, results in measurer.measure(map(stimulus_of, spool), len(spool), skipper):
             record = stimulus.fields_for_each_word() if unit in _EXTRA_FIELDS else stimulus.record
             for fields in results:
                 yield record.plus(**fields, **measurer.fields)
