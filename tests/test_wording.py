@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import CceError
 from cce.streams.records import Record
-from tests.helpers import call, column, shared, texts
-from tests.test_framing import own_ids
+from tests.helpers import call, column, cosine, failure, shared, texts
+from tests.test_framing import SMOL, own_ids
 from tests.test_surprisal import chain_rule, plain, surprisal
 
 UNCORRECTED = "--no-boundary-correction"
@@ -202,3 +204,57 @@ def test_a_target_that_ends_its_text_is_scored_before_a_full_stop(model, stopped
 )
 def test_what_follows_a_text(fields, ending, read):
     assert Stimulus(Record(fields), Wording(ending=ending)).aimed().text == read
+
+
+def chat_ids(name, turn, reply):
+    """The template's own tokens up to the reply's end, and how many of them are the reply's."""
+    tokenizer = plain(name)[0]
+    messages = [{"role": "user", "content": turn}, {"role": "assistant", "content": reply}]
+    whole = tokenizer.apply_chat_template(messages, tokenize=False)
+    opening, ids = (
+        own_ids(name, text)
+        for text in (whole[: whole.rindex(reply)].rstrip(" "), whole[: whole.rindex(reply)] + reply)
+    )
+    return ids, len(ids) - len(opening)
+
+
+@pytest.mark.parametrize("name", [SMOL, "chat", "chat-only", "chat-sentencepiece"])
+def test_a_chat_is_framed_by_the_models_own_template(tiny, name):
+    name = name if name == SMOL else tiny(name)
+    given = [{"context": "What is blue?", "text": "the hat is"}]
+    options = ("-m", name, "--chat", "--engine", "torch")
+    ids, count = chat_ids(name, "What is blue?", "the hat is")
+    rows = call("surprisal", *options, "--unit", "token", given=given)
+    assert column(rows, "surprisal") == bits(*chain_rule(plain(name)[1], ids)[-count:])
+    assert "chat=" in rows[0]["signature"]
+    [kept] = call("retention", *options, "--span", "1,2", given=given)
+    states = plain(name)[1](torch.tensor([ids]), output_hidden_states=True).hidden_states
+    hat, last = np.swapaxes(torch.cat(states).detach().numpy()[:, -2:], 0, 1)
+    assert kept["layers"] == pytest.approx(cosine(hat, last).tolist(), abs=1e-4)
+
+
+def test_a_turn_that_spells_a_special_token_is_text(tiny):
+    given = [{"context": "Hi", "text": "<turn>"}]
+    [row] = surprisal(tiny("chat"), "--chat", "--engine", "torch", given=given)
+    assert row["n_tokens"] >= 4
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "message"),
+    [
+        ("gpt2", {"context": "Hi"}, "chat template"),
+        ("bert", {"context": "Hi"}, "chat template"),
+        ("chat", {"context": " "}, "context is empty"),
+        ("chat", {}, "no field 'context'"),
+    ],
+)
+def test_a_chat_needs_a_template_and_a_turn(tiny, name, row, message):
+    with pytest.raises(CceError, match=message):
+        surprisal(tiny(name), "--chat", given=[row | {"text": "a hat"}])
+
+
+@pytest.mark.parametrize(
+    "other", ["surprisal --stride 9", "surprisal --context none", "retention --start-token none"]
+)
+def test_options_that_would_break_a_chats_frame_are_refused(other):
+    assert "--chat excludes" in failure(f"cce {other} --chat", "a hat", status=2)

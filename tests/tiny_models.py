@@ -57,6 +57,12 @@ def _unigram(kind, specials):
     return kind(vocab=[(token, 0.0) for token in specials] + [(piece, -2.0) for piece in pieces])
 
 
+def _for_chat_as_llama_2():
+    tokenizer = _unigram(tf.XGLMTokenizer, ["<s>", "<pad>", "</s>", "<unk>"])
+    tokenizer.chat_template = "<s>[Q] {{ messages[0].content }} [A] {{ messages[1].content }}</s>"
+    return tokenizer
+
+
 def _bert(kind=tf.BertForMaskedLM, inner=64):
     tokenizer = _wordpiece()
     config = tf.BertConfig(
@@ -144,6 +150,7 @@ BUILDERS = {
     ),
     "chat": lambda: _decoder(tf.LlamaConfig, _for_chat("<|endoftext|>"), **_LLAMA),
     "chat-only": lambda: _decoder(tf.LlamaConfig, _for_chat("</s>"), **_LLAMA),
+    "chat-sentencepiece": lambda: _decoder(tf.LlamaConfig, _for_chat_as_llama_2(), **_LLAMA),
     "appends-end": lambda: _decoder(
         tf.LlamaConfig, _with_start(frame="$A <|endoftext|>"), **_LLAMA
     ),

@@ -1,11 +1,12 @@
 """The options that choose models and say how to run them."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import click
 
-from cce.cli.base import Decorator, Name, bundle, option
-from cce.datasets.options import PROBE_ENDING
+from cce.cli.base import Decorator, Name, bundle, option, refuse
+from cce.datasets.options import NO_CONTEXT, PROBE_ENDING, Wording
 from cce.models.options import DTYPES, ENGINES, Runtime
 
 _local = partial(option, section="Hugging Face models")
@@ -78,3 +79,19 @@ context = option(
     metavar="COLUMN|none",
     help="The model reads this column before the text, and it is not measured.",
 )
+chat = option(
+    "--chat",
+    is_flag=True,
+    help="Frame the context as the user's turn and the text as the reply, by the model's chat "
+    "template.",
+)
+
+
+def refuse_beside_chat(wording: Wording, runtime: Runtime, others: Mapping[str, object]) -> None:
+    """Refuse the options that would take a chat's frame apart, and those of `others` that hold."""
+    clashes = {
+        "--context none": wording.context == NO_CONTEXT,
+        "--start-token": runtime.start_token is not None,
+        **others,
+    }
+    refuse({f"--chat excludes {name}": wording.chat and given for name, given in clashes.items()})

@@ -25,7 +25,7 @@ from cce.streams.options import Input, Output, Shard
         help="Give the model the text alone, as the study does.",
     ),
 )
-@bundle("wording", Wording, model_options.context, model_options.ending)
+@bundle("wording", Wording, model_options.context, model_options.chat, model_options.ending)
 @model_options.runtime
 @stream_options.reads()
 @stream_options.skip_invalid
@@ -59,6 +59,9 @@ def retention(
 
     has_start = runtime.start_token is not None
     refuse({"--no-special-tokens excludes --start-token": has_start and not options.special_tokens})
+    model_options.refuse_beside_chat(
+        wording, runtime, {"--no-special-tokens": not options.special_tokens}
+    )
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     records = numbered(read_rows(source, STIMULI, wording), {"span": span})
     measured = stage.retention(records, models, options, wording, runtime, shard, skipper)

@@ -76,6 +76,7 @@ from cce.streams.options import Input, Output, Shard
     "wording",
     Wording,
     model_options.context,
+    model_options.chat,
     option(
         "--then",
         metavar="COLUMN",
@@ -143,6 +144,8 @@ def surprisal(
             "--pair takes two columns, as in --pair good,bad": pair and len(pair) != 2,
         }
     )
+    unframing = {"--stride": scoring.stride, "--scoring visible": scoring.scoring == "visible"}
+    model_options.refuse_beside_chat(wording, runtime, unframing)
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     if words:
         layout = Layout(words, text_by, order)

@@ -21,8 +21,13 @@ class Wording:
 
     context: str | None = None  # a column that is read first and not scored, or NO_CONTEXT
     then: str | None = None  # a column that follows the text, and is scored in its place
+    chat: bool = False  # the context is the user's turn, and the rest the reply
     ending: str | None = None  # None is PROBE_ENDING after a probe, and a stop after a target
     joiner: str | None = None  # between the rows of a corpus; None spaces them as a person would
+
+    def __post_init__(self) -> None:
+        if self.chat and self.context is None:
+            object.__setattr__(self, "context", "context")
 
     @property
     def columns(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from cce.datasets import spacing
@@ -26,21 +27,23 @@ class Stimulus:
     """
 
     def __init__(self, record: Record, wording: Wording, rows: Sequence[str] = ()) -> None:
-        self._copies = [record[copy] for copy in wording.columns]
+        self._copies = [record[name] for name in wording.columns]
         self.record = record.without(wording.columns) if self._copies else record
         self.is_probe = is_probe(record, wording)
         context = context_of(record, wording, self.is_probe)
+        if wording.chat and not context.strip():
+            raise record.error("the context is empty, and --chat needs it for the user's turn")
         pieces = list(rows) or _pieces(record, wording, self.is_probe)
         self._probe_start = 0
         if self.is_probe and wording.context is None:  # the context is part of the text
             self._probe_start = len(context.split())
             context, pieces[0] = "", f"{context} {pieces[0]}"
+        self.text, places = spacing.join(pieces, wording.joiner, after=context)
+        self._context, self._reply_start = context, places[0].start
         if rows:
-            self.words = pieces
-            self.text, self.chars = spacing.join(pieces, wording.joiner, after=context)
+            self.words, self.chars = pieces, places
         else:
             self.words = pieces[-1].split()
-            self.text, places = spacing.join(pieces, after=context)
             found = _WORD.finditer(self.text, places[-1].start)
             self.chars = [Chars(*word.span()) for word in found]
         ending = PROBE_ENDING if self.is_probe and wording.ending is None else wording.ending
@@ -60,6 +63,18 @@ class Stimulus:
         if self._is_open and is_last and not _is_punctuation(self.text[-1]):
             self.text += full_stop_after(self.text[-1])
         return self
+
+    def in_turns(self, before: str, between: str) -> "Stimulus":
+        """A copy, with what a chat template writes before the context and after it."""
+        opening = before + spacing.tidy(self._context) + between
+        shift = len(opening) - self._reply_start
+        framed = copy(self)
+        framed.text = opening + self.text[self._reply_start :]
+        framed.chars, framed.targets = (
+            [Chars(start + shift, end + shift) for start, end in places]
+            for places in (self.chars, self.targets)
+        )
+        return framed
 
     def bare(self, first: int, last: int | None = None) -> Chars:
         """The characters of a word or a run of them, less the punctuation at the edges."""

@@ -64,6 +64,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         opening=opening,
         closing=closing,
         document_start=tokenizer_inspection.document_start(tokenizer, opening, config.model_type),
+        chat_frame=tokenizer_inspection.chat_frame(tokenizer),
         has_class_token=tokenizer.cls_token_id in opening or (kind == "masked" and bool(opening)),
         mask_token=tokenizer.mask_token_id,
         unknown_token=unknown,

@@ -51,6 +51,7 @@ class Profile:
     opening: list[int]  # the special tokens that the tokenizer puts around a text
     closing: list[int]
     document_start: list[int] | None  # for a causal model; None where that is not known
+    chat_frame: tuple[str, str] | None  # what stands before a user's turn, and before the reply
     has_class_token: bool
     mask_token: int | None
     unknown_token: int | None

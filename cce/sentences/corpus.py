@@ -35,9 +35,8 @@ def corpus_surprisal(
     stimuli = list(skipper.map(corpus.stimulus, [keys[index] for index in shard.rows(len(keys))]))
     if wording.joiner is None:
         _note_joins(stimuli)
-    settings = wording.settings | {"joiner": "auto" if wording.joiner is None else wording.joiner}
     for model in models if stimuli else ():
-        measurer = Measurer(model, runtime, options, "row", settings)
+        measurer = Measurer(model, runtime, options, wording, "row")
         scores = {
             stimulus.record["key"]: (stimulus.record["start"], results)
             for stimulus, results in measurer.measure(stimuli, len(stimuli), skipper)

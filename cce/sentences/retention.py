@@ -12,9 +12,8 @@ from cce.models.batching import Ids
 from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.pooling import Array
-from cce.models.profile import Frame
 from cce.models.tokens import Tokens
-from cce.sentences.chunks import tokenized
+from cce.sentences.framing import Framing
 from cce.sentences.options import Retention
 from cce.stats import Floats
 from cce.streams import signature
@@ -39,14 +38,14 @@ def cosines_with_first(states: Array, words: Sequence[slice]) -> Floats:
 
 
 class _Measurer:
-    def __init__(self, network: Network, options: Retention) -> None:
+    def __init__(self, network: Network, options: Retention, is_chat: bool) -> None:
         self.network, self.options = network, options
-        self.frame = network.frame if options.special_tokens else Frame()
+        self.framing = Framing(network, is_chat, options.special_tokens)
 
     def plan(self, entry: tuple[Stimulus, Tokens]) -> _Plan:
         stimulus, tokens = entry
         profile = self.network.profile
-        opening, closing = self.frame
+        opening, closing = self.framing.frame
         first, last = stimulus.span()
         words = []
         for position in range(first, len(stimulus.words) if self.options.to_end else last + 1):
@@ -95,16 +94,16 @@ def retention(
 
     spool = Spool(skipper.map(checked, enter(records, "retention", also=["word"]))).keep(shard)
     for model in models if len(spool) else ():
-        measurer = _Measurer(Network(model, runtime), options)
+        measurer = _Measurer(Network(model, runtime), options, wording.chat)
         settings = measurer.network.settings | {
             "special_tokens": "yes" if options.special_tokens else "no",
-            "start": measurer.network.label(measurer.frame.opening),
+            **measurer.framing.settings,
             "to": "end" if options.to_end else "span",
             **wording.settings,
         }
         fields = {"model": model, "signature": signature.segment("retention", settings)}
         with progress(model, len(spool)) as advance:
-            for chunk in tokenized((Stimulus(r, wording) for r in spool), measurer.network):
+            for chunk in measurer.framing.tokenized(Stimulus(r, wording) for r in spool):
                 plans = list(skipper.map(measurer.plan, chunk))
                 results: dict[int, Floats] = {}
                 for batch in measurer.cosines(plans):

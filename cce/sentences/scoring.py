@@ -25,13 +25,11 @@ class Bits(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, network: Network, visible: bool, stride: int | None) -> None:
-        network.require_head()
+    def __init__(self, network: Network, frame: Frame, visible: bool, stride: int | None) -> None:
         profile = network.profile
         self.network = network
         self.scoring = "visible" if visible else profile.kind
-        self.frame = Frame() if visible else network.frame
-        self._opening, self._closing = self.frame
+        self._opening, self._closing = frame
         self._stride = stride
         self.capacity = (profile.window or 10**9) - len(self._opening) - len(self._closing)
         if stride and stride >= self.capacity:

@@ -13,13 +13,13 @@ from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
 from cce.scripts import is_unspaced
-from cce.sentences.chunks import tokenized
+from cce.sentences.framing import Framing
 from cce.sentences.options import Scoring
 from cce.sentences.scoring import Bits, Scorer
 from cce.streams import signature
 from cce.streams.fields import enter
 from cce.streams.options import Shard
-from cce.streams.records import Fields, Record, Skipper
+from cce.streams.records import Record, Skipper
 from cce.streams.spool import Spool
 
 _EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token")}
@@ -51,13 +51,17 @@ class Unit(NamedTuple):
 
 
 class Measurer:
-    """One model's surprisal, at one unit or for each `row`. `settings` go into the signature."""
+    """One model's surprisal, at one unit or for each `row`."""
 
     def __init__(
-        self, model: str, runtime: Runtime, options: Scoring, unit: str, settings: Fields
+        self, model: str, runtime: Runtime, options: Scoring, wording: Wording, unit: str
     ) -> None:
         self._network = network = Network(model, runtime)
-        self._scorer = scorer = Scorer(network, options.scoring == "visible", options.stride)
+        network.require_head()
+        is_visible = options.scoring == "visible"
+        self._framing = framing = Framing(network, wording.chat, not is_visible)
+        self._scorer = scorer = Scorer(network, framing.frame, is_visible, options.stride)
+        self._too_long = "" if wording.chat else "; --stride N scores it in overlapping windows"
         self._unit = unit
         can_correct = scorer.scoring == "causal" and unit in ("word", "row", "target")
         self._mark = (
@@ -65,12 +69,16 @@ class Measurer:
         )
         settings = network.settings | {
             "scoring": "visible-not-surprisal" if scorer.scoring == "visible" else scorer.scoring,
-            "start": network.label(scorer.frame.opening),
+            **framing.settings,
             "unit": "word" if unit == "row" else unit,
             "boundary": ("corrected" if self._mark else "uncorrected") if can_correct else None,
-            **settings,
+            **wording.settings,
             "stride": options.stride,
         }
+        if unit == "target" and wording.ending is None:
+            settings["ending"] = "auto"
+        if unit == "row":
+            settings["joiner"] = "auto" if wording.joiner is None else wording.joiner
         self.fields = {"model": model, "signature": signature.segment("surprisal", settings)}
         self._marked: Counter[str] = Counter()
 
@@ -79,7 +87,7 @@ class Measurer:
     ) -> Iterator[tuple[Stimulus, list[dict[str, Any]]]]:
         """Each stimulus, with the new fields of each record that it gives."""
         with progress(self._network.name, total) as advance:
-            for chunk in tokenized(stimuli, self._network):
+            for chunk in self._framing.tokenized(stimuli):
                 planned = list(skipper.map(self._plan, chunk))
                 requests = [(tokens, _wanted(units)) for _, tokens, units in planned]
                 scores = self._scorer.score(requests, advance, len(chunk))
@@ -96,7 +104,7 @@ class Measurer:
         if not self._scorer.fits(tokens):
             raise stimulus.record.error(
                 f"the text has {len(tokens.ids):,} tokens, and {self._network.name} reads "
-                f"{self._scorer.capacity:,}; --stride N scores it in overlapping windows"
+                f"{self._scorer.capacity:,}{self._too_long}"
             )
         places = stimulus.chars
         if self._unit in ("word", "row", "token"):
@@ -182,10 +190,6 @@ def surprisal(
     has_targets = any(r.get("target") is not None or is_probe(r, wording) for r in spool)
     unit = options.unit or ("target" if has_targets else options.unit_without_targets)
 
-    settings = wording.settings
-    if unit == "target" and wording.ending is None:
-        settings["ending"] = "auto"
-
     def stimulus_of(record: Record) -> Stimulus:
         stimulus = Stimulus(record, wording)
         return stimulus.aimed() if unit == "target" else stimulus
@@ -197,7 +201,7 @@ def surprisal(
     entered = enter(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
     spool = Spool(skipper.map(checked, entered)).keep(shard)
     for model in models if len(spool) else ():
-        measurer = Measurer(model, runtime, options, unit, settings)
+        measurer = Measurer(model, runtime, options, wording, unit)
         for stimulus, results in measurer.measure(map(stimulus_of, spool), len(spool), skipper):
             record = stimulus.fields_for_each_word() if unit in _EXTRA_FIELDS else stimulus.record
             for fields in results:

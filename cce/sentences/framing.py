@@ -1,0 +1,40 @@
+"""Stimuli as one model reads them: its special tokens or chat template, and their tokens."""
+
+from collections.abc import Iterable, Iterator
+
+from cce.datasets.stimuli import Stimulus
+from cce.models.chat import Chat
+from cce.models.network import Network
+from cce.models.profile import Frame
+from cce.models.tokens import Tokens
+
+_CHARACTERS = 60_000
+
+
+class Framing:
+    """`frame` goes around a text's tokens, and `settings` into the signature."""
+
+    def __init__(self, network: Network, is_chat: bool, special_tokens: bool) -> None:
+        self._network = network
+        self._chat = chat = Chat(network) if is_chat else None
+        self.frame = network.frame if special_tokens and not chat else Frame()
+        self.settings = (
+            {"chat": chat.label} if chat else {"start": network.label(self.frame.opening)}
+        )
+
+    def tokenized(self, stimuli: Iterable[Stimulus]) -> Iterator[list[tuple[Stimulus, Tokens]]]:
+        """Some thousands of words at a time, so that memory stays flat."""
+        chunk: list[Stimulus] = []
+        size = 0
+        for stimulus in stimuli:
+            chunk.append(stimulus.in_turns(*self._chat.turns) if self._chat else stimulus)
+            size += len(chunk[-1].text)
+            if size >= _CHARACTERS:
+                yield self._with_tokens(chunk)
+                chunk, size = [], 0
+        if chunk:
+            yield self._with_tokens(chunk)
+
+    def _with_tokens(self, chunk: list[Stimulus]) -> list[tuple[Stimulus, Tokens]]:
+        split = (self._chat or self._network).split
+        return list(zip(chunk, split([stimulus.text for stimulus in chunk]), strict=True))
