@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import transformers as tf
 
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
@@ -258,3 +259,41 @@ def test_a_chat_needs_a_template_and_a_turn(tiny, name, row, message):
 )
 def test_options_that_would_break_a_chats_frame_are_refused(other):
     assert "--chat excludes" in failure(f"cce {other} --chat", "a hat", status=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "meant"),
+    [
+        ("我喜欢吃苹果。", "苹果", (4, 6)),
+        ("我的iPhone很好", "iphone", (2, 8)),
+        ("ฉันกินข้าว", "กิน", (3, 6)),
+        ("我的iPhone很好", "Phone", "not in the text"),
+        ("ฉันกินข้าว", "ก", "not in the text"),
+        ("苹果。 我吃苹果。", "苹果", "2 times.*--words"),
+    ],
+)
+def test_a_target_is_found_inside_a_script_without_spaces(text, target, meant):
+    stimulus = Stimulus(Record({"text": text, "target": target}), Wording())
+    if isinstance(meant, str):
+        with pytest.raises(CceError, match=meant):
+            stimulus.aimed()
+    else:
+        assert stimulus.aimed().targets == [meant]
+
+
+@pytest.mark.parametrize("name", ["bert", "roberta-base"])
+def test_a_masked_model_hides_the_target_and_no_more(tiny, name):
+    name = tiny(name) if name == "bert" else name
+    before, target, after = "我喜欢吃", "苹果", "和香蕉。"
+    tokenizer, model = plain(name, tf.AutoModelForMaskedLM)
+    ids = tokenizer(before + target + after)["input_ids"]
+    start, stop = (1 + len(own_ids(name, text)) for text in (before, before + target))
+    expected = 0
+    for place in range(start, stop):
+        masked = ids[:place] + [tokenizer.mask_token_id] * (stop - place) + ids[stop:]
+        log_p = model(torch.tensor([masked])).logits[0, place].log_softmax(-1)
+        expected -= log_p[ids[place]].item() / np.log(2)
+    options = (name, "--engine", "torch")
+    [found] = surprisal(*options, "--target", target, given=texts(before + target + after))
+    rows = surprisal(*options, "--words", "text", given=texts(before, target, after))
+    assert column([found, rows[1]], "surprisal") == bits(expected, expected)

@@ -11,7 +11,7 @@ from cce.datasets.items import tidy
 from cce.datasets.options import CONTEXT, PROBE_ENDING, THEN, Wording
 from cce.datasets.spacing import Chars
 from cce.messages import CceError, listing, quote
-from cce.scripts import full_stop_after
+from cce.scripts import full_stop_after, is_unspaced
 from cce.streams.records import Record, is_number
 
 _WORD = re.compile(r"\S+")
@@ -107,21 +107,42 @@ class Stimulus:
         if not found:
             raise self.record.error(f"the {field} {quote(value)} is not in the text")
         if len(found) > 1:
+            remedy = "give its position, from 0"
+            if is_unspaced(self.text):
+                remedy += ", or where no spaces part the words, give one a row with --words"
             raise self.record.error(
-                f"the {field} {quote(value)} occurs {len(found)} times; give its position, from 0"
+                f"the {field} {quote(value)} occurs {len(found)} times; {remedy}"
             )
         return found[0]
 
     def _find(self, phrase: str) -> list[Chars]:
         sought = tidy(phrase)
         sought = sought[slice(*_strip_punctuation(sought))]
+        inner = self._occurrences_inside(sought)
         length = max(len(sought.split()), 1)
         runs = [
             self.bare(first, first + length - 1) for first in range(len(self.words) - length + 1)
         ]
-        spelled = {run: " ".join(self.text[slice(*run)].split()) for run in runs}
-        exact = [run for run in runs if spelled[run] == sought]
-        return exact or [run for run in runs if spelled[run].casefold() == sought.casefold()]
+        spelled = {run: " ".join(self.text[slice(*run)].split()) for run in [*runs, *inner]}
+        exact = [run for run in spelled if spelled[run] == sought]
+        return exact or [run for run in spelled if spelled[run].casefold() == sought.casefold()]
+
+    def _occurrences_inside(self, sought: str) -> list[Chars]:
+        """In a script without spaces, a word may start and end at any character."""
+        text, start, end = self.text, self.chars[0].start, self.chars[-1].end
+        if not sought or not is_unspaced(text[start:end]):
+            return []
+
+        def is_edge(place: int) -> bool:
+            if place in (start, end):
+                return True
+            pair = text[place - 1 : place + 1]
+            is_accent = unicodedata.category(pair[1])[0] == "M"
+            return not is_accent and (is_unspaced(pair) or not pair.isalnum())
+
+        pattern = re.compile(f"(?=({re.escape(sought)}))", re.IGNORECASE)
+        places = (Chars(*match.span(1)) for match in pattern.finditer(text, start, end))
+        return [place for place in places if all(map(is_edge, place))]
 
     def _position(self, field: str, value: Any) -> int:
         count = len(self.words)

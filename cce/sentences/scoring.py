@@ -24,6 +24,12 @@ class Bits(NamedTuple):
     word_start: Floats  # -log2 B, the probability that some word starts there
 
 
+class Request(NamedTuple):
+    tokens: Tokens
+    wanted: Sequence[int]  # the tokens to score, ascending
+    words: Sequence[range]  # words that the tokenizer cannot tell from their neighbours
+
+
 class Scorer:
     def __init__(self, network: Network, frame: Frame, visible: bool, stride: int | None) -> None:
         profile = network.profile
@@ -42,17 +48,17 @@ class Scorer:
 
     def score(
         self,
-        requests: Sequence[tuple[Tokens, Sequence[int]]],
+        requests: Sequence[Request],
         advance: Callable[[float], None],
         steps: int,
     ) -> list[Bits]:
-        """Score the wanted tokens of each text, which ascend, in `steps` of progress."""
-        results = [Bits(*np.full((2, len(tokens.ids) + 1), np.nan)) for tokens, _ in requests]
-        total = sum(len(wanted) for _, wanted in requests)
+        """Score the wanted tokens of each text, in `steps` of progress."""
+        results = [Bits(*np.full((2, len(r.tokens.ids) + 1), np.nan)) for r in requests]
+        total = sum(len(request.wanted) for request in requests)
         planned = (
             (result, indexes, reading)
-            for result, (tokens, wanted) in zip(results, requests, strict=True)
-            for indexes, reading in self._readings(tokens, wanted)
+            for result, request in zip(results, requests, strict=True)
+            for indexes, reading in self._readings(request)
         )
         for part in _in_parts(planned):
             share = steps * sum(len(indexes) for _, indexes, _ in part) / total
@@ -78,13 +84,11 @@ class Scorer:
             number = math.ceil((index + 1 - self.capacity) / self._stride)
         return min(max(number, 0), last) * self._stride
 
-    def _readings(
-        self, tokens: Tokens, wanted: Sequence[int]
-    ) -> Iterator[tuple[list[int], Reading]]:
-        ids, profile = tokens.ids, self.network.profile
+    def _readings(self, request: Request) -> Iterator[tuple[list[int], Reading]]:
+        ids, wanted, profile = request.tokens.ids, request.wanted, self.network.profile
         if self.scoring in ("causal", "xlnet") and not self._opening:
             wanted = [index for index in wanted if index]  # nothing predicts the first token
-        words = tokens.encoding.word_ids if self.scoring == "masked" else []
+        words = _word_of_each_token(request) if self.scoring == "masked" else []
         for start, in_window in groupby(wanted, lambda index: self._window_start(index, len(ids))):
             indexes = list(in_window)
             stop = min(start + self.capacity, len(ids))
@@ -106,6 +110,13 @@ class Scorer:
                     window = window[: places[-1] + 1]
                 targets = [ids[index] if index < len(ids) else 0 for index in indexes]
                 yield indexes, Reading(window, places, targets)
+
+
+def _word_of_each_token(request: Request) -> list[object]:
+    words: list[object] = list(request.tokens.encoding.word_ids)
+    for word in reversed(request.words):  # the target's own end holds, if the reference overlaps it
+        words[word.start : word.stop] = [word] * len(word)
+    return words
 
 
 _Planned = tuple[Bits, list[int], Reading]

@@ -15,7 +15,7 @@ from cce.models.tokens import Tokens
 from cce.scripts import is_unspaced
 from cce.sentences.framing import Framing
 from cce.sentences.options import Scoring
-from cce.sentences.scoring import Bits, Scorer
+from cce.sentences.scoring import Bits, Request, Scorer
 from cce.streams import signature
 from cce.streams.fields import enter
 from cce.streams.options import Shard
@@ -36,6 +36,7 @@ class Unit(NamedTuple):
     before: bool = False
     after: bool = False
     shares_token: bool = False  # with the text beside it
+    is_unspaced_word: bool = False  # only the user says where it ends
 
     def surprisal(self, bits: Bits) -> float | None:
         """Pimentel and Meister (2024): the space belongs to the word before it."""
@@ -89,7 +90,7 @@ class Measurer:
         with progress(self._network.name, total) as advance:
             for chunk in self._framing.tokenized(stimuli):
                 planned = list(skipper.map(self._plan, chunk))
-                requests = [(tokens, _wanted(units)) for _, tokens, units in planned]
+                requests = [_request(tokens, units) for _, tokens, units in planned]
                 scores = self._scorer.score(requests, advance, len(chunk))
                 for (stimulus, tokens, units), bits in zip(planned, scores, strict=True):
                     yield stimulus, self._results(stimulus, tokens, units, bits)
@@ -112,6 +113,7 @@ class Measurer:
         else:
             places = stimulus.targets or [Chars(places[0].start, places[-1].end)]
             ranges = [tokens.covering(*chars) for chars in places]
+        is_given = self._unit in ("target", "row")
         is_corrected = self._boundaries(tokens)
         units = [
             Unit(
@@ -119,6 +121,7 @@ class Measurer:
                 is_corrected[own.start],
                 is_corrected[own.stop],
                 tokens.straddles(chars.start) or tokens.straddles(chars.end),
+                is_given and is_unspaced(tokens.text[max(chars.start - 1, 0) : chars.end + 1]),
             )
             for chars, own in zip(places, ranges, strict=True)
         ]
@@ -171,10 +174,9 @@ class Measurer:
         ]
 
 
-def _wanted(units: Sequence[Unit]) -> list[int]:
-    return sorted(
-        {n for unit in units for n in range(unit.tokens.start, unit.tokens.stop + unit.after)}
-    )
+def _request(tokens: Tokens, units: Sequence[Unit]) -> Request:
+    wanted = {n for unit in units for n in range(unit.tokens.start, unit.tokens.stop + unit.after)}
+    return Request(tokens, sorted(wanted), [unit.tokens for unit in units if unit.is_unspaced_word])
 
 
 def surprisal(
