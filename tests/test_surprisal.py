@@ -347,7 +347,7 @@ def test_stride_scores_each_token_once_in_the_first_window_that_holds_it(
             len(expected) - start :
         ]
     rows = surprisal(name, "--unit", "token", "--stride", stride, given=texts(story(words)))
-    assert column(rows, "token") == tokenizer.convert_ids_to_tokens(ids)
+    assert column(rows, "token_id") == ids
     assert column(rows, "surprisal") == pytest.approx(expected, abs=1e-3)
 
 

@@ -297,3 +297,12 @@ def test_a_masked_model_hides_the_target_and_no_more(tiny, name):
     [found] = surprisal(*options, "--target", target, given=texts(before + target + after))
     rows = surprisal(*options, "--words", "text", given=texts(before, target, after))
     assert column([found, rows[1]], "surprisal") == bits(expected, expected)
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "xglm"])
+def test_tokens_are_shown_as_the_text_has_them(tiny, name):
+    text = "The naïve 苹果\nhat 🎉"
+    rows = surprisal(tiny(name), "--unit", "token", "--engine", "torch", given=texts(text))
+    assert column(rows, "token_id") == own_ids(tiny(name), text)
+    for word in text.split():
+        assert "".join(row["token"] for row in rows if row["word"] == word).strip() == word

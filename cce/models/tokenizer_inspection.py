@@ -7,9 +7,9 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from cce.messages import CceError
+from cce.models.tokens import WORD_MARKS
 
 _PROBES = ["The blue hat", "naïve café-table, isn't it?", "a"]
-_WORD_MARKS = "\u0120\u2581"  # byte-level BPE's and SentencePiece's
 _END_OF_DOCUMENT = "<|endoftext|>"
 # Some chat templates write today's date, which would change the scores from day to day.
 _CHAT_DATE = datetime(2024, 7, 26)
@@ -48,7 +48,7 @@ def special_tokens_around(
 def word_mark(backend: Tokenizer) -> str | None:
     """The character that a token begins with when it starts a word."""
     second_word = backend.encode("a a", add_special_tokens=False).tokens[1:]
-    return next((token[0] for token in second_word if token[0] in _WORD_MARKS), None)
+    return next((token[0] for token in second_word if token[0] in WORD_MARKS), None)
 
 
 def needs_space(backend: Tokenizer) -> bool:

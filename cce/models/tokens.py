@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tokenizers import Encoding, Tokenizer
 
+WORD_MARKS = ("\u0120", "\u2581")  # byte-level BPE's and SentencePiece's
 _VISIBLE = re.compile(r"\S")
 
 
@@ -38,12 +39,27 @@ class Tokens:
 
     def _is_line_break(self, index: int, characters: str) -> bool:
         # Some SentencePiece models read a line break as a space.
-        return "\n" in characters and self.spelled[index] != "\u2581"
+        return "\n" in characters and self.spelled[index] not in WORD_MARKS
 
     @cached_property
     def spelled(self) -> list[str]:
         """The tokens as the vocabulary has them."""
         return list(self.encoding.tokens)
+
+    def readable(self) -> list[str]:
+        """Each token's own characters, without the space before them.
+
+        A character whose bytes are in several tokens goes with the first, and a lone space is " ".
+        """
+        texts, done = [], 0
+        for spelled, (start, end) in zip(self.spelled, self.encoding.offsets, strict=True):
+            if spelled in WORD_MARKS:
+                texts.append(" ")
+                continue
+            own = self.text[max(start, done) : end]
+            texts.append(own.lstrip() or own)
+            done = max(done, end)
+        return texts
 
     def of_words(self, words: Sequence[tuple[int, int]]) -> list[range]:
         """The tokens that begin in each word or in the line breaks after it. None is in two."""

@@ -38,7 +38,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
             yield GroupKey.of(record).fields() | {
                 "line": hashable(record.require("line", remedy)),
                 "position": record.require("position", remedy),
-                "word": record.get("token") if unit == "token" else record.get("word"),
+                "word": record.get(unit) or "",
                 "surprisal": record.number("surprisal"),
             }
         else:

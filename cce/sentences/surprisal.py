@@ -22,7 +22,7 @@ from cce.streams.options import Shard
 from cce.streams.records import Record, Skipper
 from cce.streams.spool import Spool
 
-_EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token")}
+_EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token", "token_id")}
 _CAVEATS = {
     "unknown_token": "where it read its unknown token in place of your characters",
     "shared_token": "where one token holds characters of two neighbours and cannot be divided",
@@ -165,9 +165,9 @@ class Measurer:
         words = enumerate(zip(stimulus.words, units, strict=True))
         if self._unit == "word":
             return [{"position": n, "word": word} | scored(unit) for n, (word, unit) in words]
-        spelled = tokens.spelled
+        readable = tokens.readable()
         return [
-            {"position": n, "word": word, "token": spelled[index]}
+            {"position": n, "word": word, "token": readable[index], "token_id": tokens.ids[index]}
             | scored(Unit(range(index, index + 1)))
             for n, (word, unit) in words
             for index in unit.tokens
