@@ -306,3 +306,12 @@ def test_tokens_are_shown_as_the_text_has_them(tiny, name):
     assert column(rows, "token_id") == own_ids(tiny(name), text)
     for word in text.split():
         assert "".join(row["token"] for row in rows if row["word"] == word).strip() == word
+
+
+@pytest.mark.parametrize("dropped", [None, "reference_word"])
+def test_adjusted_is_not_compared_across_different_reference_words(dropped):
+    scored = [{k: v for k, v in row.items() if k != dropped} for row in fault("two-probes.csv")]
+    for command in (["accuracy"], ["accuracy", "--skip-invalid"], ["plot", "surprisal", "--data"]):
+        with pytest.raises(CceError, match=r"differ, 'are' and 'is'.*--field surprisal"):
+            call(*command, given=scored)
+    assert call("accuracy", "--field", "surprisal", given=scored)[0]["n"] == 1

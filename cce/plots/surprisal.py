@@ -11,6 +11,7 @@ from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import Plotting
 from cce.sentences.accuracy import LABELS
+from cce.sentences.references import ReferenceWords
 from cce.streams import signature
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.options import Input
@@ -66,6 +67,11 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
         options.field or ("adjusted" if GroupKey.of(r) in with_reference else "surprisal")
         for r in scored
     ]
+    references = ReferenceWords()
+    for record, field in zip(scored, fields, strict=True):
+        if field == "adjusted" and record.get("pair") is not None:
+            pair = (hashable(record.get(name)) for name in ("condition", "pair"))
+            references.check((GroupKey.of(record), *pair), record)
     yield from means(
         ((r, {"field": f}, r.number(f)) for r, f in zip(scored, fields, strict=True)), "mean"
     )

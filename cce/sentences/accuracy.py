@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from cce.messages import CceError, RowError, quote
 from cce.sentences.options import Pairing
+from cce.sentences.references import ReferenceWords
 from cce.stats import wilson
 from cce.streams import signature
 from cce.streams.fields import GROUP_FIELDS
@@ -69,6 +70,7 @@ class _Outcome(NamedTuple):
 def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> Iterator[Record]:
     groups: dict[GroupKey, dict[tuple[Any, ...], _Pair]] = defaultdict(dict)
     names = dict.fromkeys([pairing.field or "adjusted", "surprisal"])
+    references = ReferenceWords()
 
     def add(record: Record) -> None:
         key = GroupKey.of(record)
@@ -83,10 +85,12 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
         if condition in _TOTALS:
             raise record.error(f"a condition cannot be named {quote(condition)}, as a total is")
         values = {name: _value(record, name, pairing.log) for name in names}
-        pair_id = (
+        pair_id = tuple(
             hashable(record.require(name, "--pair-by names the pair's column"))
             for name in pairing.pair_by
         )
+        if "adjusted" in names:
+            references.check((key, condition, pair_id), record)
         is_causal = scored.get("surprisal", {}).get("scoring") == "causal"
         pair = groups[key].setdefault(
             (condition, *pair_id), _Pair(record.where, _ROUNDING * is_causal)

@@ -159,7 +159,9 @@ class Measurer:
             fields = scored(*units)
             target, reference = fields["surprisal"], units[1].surprisal(bits) if units[1:] else None
             adjusted = None if target is None or reference is None else target - reference
-            return [fields | {"reference_surprisal": reference, "adjusted": adjusted}]
+            word = stimulus.text[slice(*stimulus.targets[1])] if units[1:] else None
+            fields |= {"reference_word": word, "reference_surprisal": reference}
+            return [fields | {"adjusted": adjusted}]
         if self._unit == "row":
             return list(map(scored, units))
         words = enumerate(zip(stimulus.words, units, strict=True))

@@ -48,6 +48,7 @@ FIELDS: dict[str, Field] = {
     "cosine_c2": Field("value", ("score",)),
     "dominance": Field("value", ("score",)),
     "surprisal": Field("value", ("surprisal",)),
+    "reference_word": Field("text", ("surprisal",)),
     "reference_surprisal": Field("value", ("surprisal",)),
     "adjusted": Field("value", ("surprisal",)),
     "n_tokens": Field("value", ("surprisal",)),
