@@ -139,3 +139,12 @@ def test_without_an_order_the_files_holds(tiny, capsys):
 def test_without_an_order_several_readers_rows_are_refused(tiny, rows):
     with pytest.raises(CceError, match=r"several readers.*--order"):
         surprisal(tiny("gpt2"), *CORPUS[:4], given=one_a_row(rows))
+
+
+def test_a_quoted_word_keeps_its_marks_or_is_asked_about():
+    with pytest.raises(CceError, match=r"line 4.*'yes'.*--no-quotes"):
+        fault("said.tsv", *CORPUS)
+    rows = fault("said.tsv", *CORPUS, "--no-quotes")
+    expected = surprisal("distilgpt2", UNCORRECTED, given=texts('He said "yes" twice.'))
+    assert column(rows, "word") == column(expected, "word")
+    assert column(rows, "surprisal") == bits(*column(expected, "surprisal"))

@@ -258,7 +258,7 @@ def test_each_stimulus_has_the_target_meant(model):
             for row in tokens
             if (row["id"], row["position"]) == (target["id"], position) and row["token"] not in ".,"
         ]
-        assert "".join(column(own, "token")).replace("##", "").lstrip("Ġ").lower() == word
+        assert "".join(column(own, "token")).lower() == word
         assert target["surprisal"] == pytest.approx(sum(column(own, "surprisal")), abs=1e-4)
     [tidy] = records(
         f"cce surprisal -m {model} --no-boundary-correction --target 2", "The blue hat is lovely."

@@ -238,8 +238,36 @@ def test_a_table_of_unknown_columns_under_a_title_is_not_taken_for_prose():
 
 
 def test_one_column_of_sentences_keeps_its_commas():
-    rows = read('sentence\n"Well, yes."\nNo, not so.\n', STIMULI)
+    rows = read('sentence\n"Well, yes."\nNo, not so.\n', STIMULI, "t.csv")
     assert column(rows, "text") == ["Well, yes.", "No, not so."]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id\tsentence\n1\t"Yes."\n',
+        'id\tsentence\n1\t"Yes, sir."\n2\tNo, sir.\n',
+        'sentence\n"Yes."\nNo.\n',
+        '\n"Yes."\nNo.\n',
+    ],
+)
+def test_quotation_marks_that_may_be_speech_are_asked_about(content):
+    with pytest.raises(CceError, match=r"line 2.*--no-quotes keeps.*--quotes takes"):
+        read(content, STIMULI, "t.tsv")
+    kept, enclosing = (read(content, STIMULI, "t.tsv", quotes=q)[0]["text"] for q in (False, True))
+    assert kept == f'"{enclosing}"'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id\tsentence\n1\t"Yes, sir."\n2\tNo.\n',  # Excel
+        '"id"\t"sentence"\n1\t"Yes, sir."\n2\tNA\n3\t"No."\n',  # R
+        'id,sentence\n1,"Yes, sir."\n2,"No."\n3,So.\n',  # typed
+    ],
+)
+def test_quotation_marks_that_a_writer_adds_are_taken_off(content):
+    assert read(content, STIMULI)[0]["text"] == "Yes, sir."
 
 
 @pytest.mark.parametrize("heading", ["Stimulus", "word", "ITEMS"])

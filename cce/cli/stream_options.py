@@ -58,11 +58,10 @@ def reads(metavar: str = "[FILE]...") -> Decorator:
             help="The table has no header; --columns counts from 1.",
         ),
         _reading(
-            "--no-quotes",
-            "quotes",
-            flag_value=False,
-            default=True,
-            help="Quotation marks in the table are text.",
+            "--quotes/--no-quotes",
+            default=None,
+            help="Quotation marks enclose the table's cells, or are text. [default: they enclose "
+            "cells]",
         ),
         _reading(
             "--decimal",

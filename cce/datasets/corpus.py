@@ -26,7 +26,10 @@ class Layout(NamedTuple):
     def shape(self) -> Shape:
         needed = (self.words, *self.text_by, *filter(None, [self.order]))
         remedy = "--words, --text-by and --order take the names of columns"
-        return Shape((needed,), remedy, ("context",), texts=(self.words,), labels=self.text_by)
+        word = (self.words,)
+        return Shape(
+            (needed,), remedy, ("context",), texts=word, verbatim=word, labels=self.text_by
+        )
 
 
 class Corpus:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cce.datasets.options import Wording
+from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.stimuli import cell_text
 from cce.messages import quote
 from cce.streams import signature
@@ -25,6 +25,7 @@ STIMULI = Shape(
     names=("target", "reference", "span", "line", "pair", "condition", "combinatory", "good"),
     aliases={"text": ("sentence", "sentences", "texts")},
     texts=("span",),
+    verbatim=("text", "context", "probe", CONTEXT, THEN),
     labels=("pair", "line", "condition"),
     line_field="text",
     prose=True,
@@ -66,6 +67,7 @@ def pair_shape(columns: Sequence[str]) -> Shape:
         needs=(tuple(columns),),
         names=(*STIMULI.names, "context"),
         texts=(*columns, "span"),
+        verbatim=(*columns, CONTEXT, THEN),
         aliases={},
         remedy=remedy,
         line_field=None,

@@ -5,15 +5,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, tee
 
 from cce.messages import CceError, counted, note
 from cce.streams import limits
 from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
 from cce.streams.options import Input
+from cce.streams.quoting import QuoteWatch
 from cce.streams.records import Record
 from cce.streams.rows import read_table
-from cce.streams.shapes import Shape
+from cce.streams.shapes import Naming, Shape
 from cce.streams.sources import Source
 
 _ONE_COLUMN = ""
@@ -39,7 +40,7 @@ _NO_QUOTES = "if quotation marks are part of the text, use --no-quotes"
 
 def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
     if options.format == "lines":
-        return _read_lines(source, shape, quotes=False)
+        return _read_lines(source, shape, quotes=bool(options.quotes))
     separators = {"csv": ",;", "tsv": "\t"}.get(options.format or "", "\t;,|")
     openings = {
         separator: _opening(source, separator, options) for separator in [*separators, _ONE_COLUMN]
@@ -62,11 +63,11 @@ def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
         separator, header = max(found, key=lambda pair: _preference(*pair))
         if above := sum(row.line < header.line for row in openings[separator]):
             note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
-        rows = partial(_rows, source, separator, options.quotes, header)
+        rows = partial(_rows, source, separator, options, header, shape)
         return read_table(rows, header, shape, options, source)
     if shape.line_field and not tabular and not options.columns:
-        is_spreadsheet = source.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-        entries = _read_lines(source, shape, quotes=options.quotes and is_spreadsheet)
+        quotes = options.quotes if source.is_named(".csv", ".tsv") else bool(options.quotes)
+        entries = _read_lines(source, shape, quotes)
         first, *rest = openings[_ONE_COLUMN]
         if options.header and rest and first.cells[0].casefold() in _LIST_HEADINGS:
             note(f"{source.at(first.line)} is taken as a heading; --no-header makes it an entry")
@@ -84,7 +85,9 @@ def _opening(source: Source, separator: str, options: Input) -> list[Row]:
     lines = list(islice(source.text_lines(), 2 * SEARCHED_ROWS))
     rows: list[Row] = []
     with suppress(CceError):
-        rows.extend(islice(_split(lines, separator, options.quotes, source), SEARCHED_ROWS))
+        rows.extend(
+            islice(_split(lines, separator, options.quotes is not False, source), SEARCHED_ROWS)
+        )
     return rows
 
 
@@ -145,7 +148,9 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
         ) from None
 
 
-def _rows(source: Source, separator: str, quotes: bool, header: Header) -> Iterator[Row]:
+def _rows(
+    source: Source, separator: str, options: Input, header: Header, shape: Shape
+) -> Iterator[Row]:
     width = len(header.naming.names)
     ours = "signature" in header.naming.names
     first = latest = ""
@@ -159,11 +164,15 @@ def _rows(source: Source, separator: str, quotes: bool, header: Header) -> Itera
             yield latest
 
     row = Row(0, [])
-    for row in _split(watched(), separator, quotes, source):
+    is_in_doubt = options.quotes is None and shape.verbatim and not ours
+    watch = QuoteWatch(source, separator, header, shape) if is_in_doubt else None
+    for row in _split(watched(), separator, options.quotes is not False, source):
         if len(raw_lines) > 1 and not ours and _joins_rows(row, raw_lines, separator, width):
             raise source.error(
                 f"a quotation mark joins this row to the next; {_NO_QUOTES}", row.line
             )
+        if watch:
+            watch.see(row, raw_lines)
         raw_lines.clear()
         yield row
     # Spreadsheets may leave off the last line break, but they use \r\n, and cce does not.
@@ -180,8 +189,16 @@ def _joins_rows(row: Row, raw_lines: list[str], separator: str, width: int) -> b
     return spanned > 1 and all(line.count(separator) == width - 1 for line in raw_lines[-spanned:])
 
 
-def _read_lines(source: Source, shape: Shape, quotes: bool) -> Iterator[Record]:
+def _read_lines(source: Source, shape: Shape, quotes: bool | None) -> Iterator[Record]:
+    """With `quotes` None, a line's enclosing marks are a spreadsheet's, unless that is in doubt."""
     if shape.line_field is None:
         raise source.error(f"plain lines cannot be read here; {shape.remedy}")
-    for line, (text,) in _split(source.text_lines(), _ONE_COLUMN, quotes, source):
-        yield Record({shape.line_field: text}, source.at(line))
+    watch = QuoteWatch(source, _ONE_COLUMN, Header(0, Naming((shape.line_field,), ())), shape)
+    lines, raw_lines = tee(source.text_lines())
+    typed = filter(str.strip, raw_lines)
+    for row, raw in zip(
+        _split(lines, _ONE_COLUMN, quotes is not False, source), typed, strict=True
+    ):
+        if quotes is None:
+            watch.see(row, [raw])
+        yield Record({shape.line_field: row.cells[0]}, source.at(row.line))

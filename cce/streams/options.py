@@ -14,7 +14,7 @@ class Input:
     format: str | None = None
     encoding: str | None = None
     header: bool = True
-    quotes: bool = True
+    quotes: bool | None = None  # None reads them as CSV does, and asks where they may be text
     decimal: str | None = None
     sheet: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)

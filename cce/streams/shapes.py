@@ -17,6 +17,7 @@ class Shape:
     names: tuple[str, ...] = ()  # other columns that are read, in whatever case they are typed
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     texts: tuple[str, ...] = ()  # never numbers
+    verbatim: tuple[str, ...] = ()  # texts that a model reads, quotation marks and all
     labels: tuple[str, ...] = ()  # whole numbers or text: the items 1.1 and 1.10 differ
     line_field: str | None = None  # what each line of a file with no header is
     prose: bool = False  # such lines may hold commas

@@ -78,6 +78,10 @@ class Source(ExitStack):
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise self.error(f"the gzip data is cut short or damaged ({error})") from None
 
+    def is_named(self, *suffixes: str) -> bool:
+        """Whether the file's name ends so, before any .gz."""
+        return self.name.lower().removesuffix(".gz").endswith(suffixes)
+
     def at(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
