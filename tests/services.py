@@ -38,7 +38,7 @@ class Service(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.size, self.latency = size, latency
-        self.faults = {}  # by the number of the request, from 0
+        self.faults = {}  # by the number of the request, from 0: a name, or a status and a message
         self.most_texts = None  # a limit lower than the documented one
         self.hang_from = None
         self.released = threading.Event()
@@ -132,6 +132,8 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "drop":
             self.close_connection = True
             return None
+        if isinstance(fault, tuple):
+            return self.refuse(*fault)
         if fault and fault.isdigit():
             quoted = self.headers.get("Authorization")
             return self.refuse(

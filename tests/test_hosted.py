@@ -8,11 +8,13 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from cce.models.embedder import open_embedder
+from cce.models.hosted.failures import TooLarge, classify
 from cce.models.options import Embedding, Service
 from tests.helpers import (
     as_jsonl,
@@ -317,3 +319,56 @@ def test_against_llama_cpps_server(empty_cache):
     distances = np.linalg.norm(matrix(rows)[None] - np.array(singly)[:, None], axis=-1)
     assert distances.argmin(axis=1).tolist() == list(range(0, 625, 20))
     assert distances.min(axis=1).max() < 1e-3
+
+
+@PROVIDERS
+@pytest.mark.parametrize(
+    ("refusal", "requests"),
+    [
+        ((400, "Budget has been exceeded! Current cost: 10.2, Max budget: 10.0"), 1),
+        ((429, "Budget has been exceeded! Max budget: 10.0"), 1),
+        ((500, "context deadline exceeded"), 2),
+    ],
+)
+def test_a_spent_budget_or_a_timeout_drops_no_item(service, provider, refusal, requests):
+    service.faults = dict.fromkeys(range(99), refusal)
+    command = f"cce embed {service.options(provider)} --skip-invalid --retries 1"
+    assert refusal[1] in failure(command, FEW)
+    assert len(service.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "is_size"),
+    [
+        (429, "Request too large for m on tokens per min (TPM): Limit 5, Requested 9.", True),
+        (429, "Rate limit reached for m on tokens per min (TPM): Limit 5, Used 4.", False),
+        (400, "This model's maximum context length is 8192 tokens", True),
+        (400, "Requested 400000 tokens, max 300000 tokens per request", True),
+        (400, "Too many tokens overall, split into more batches.", True),
+        (400, "the input token count is 25000 but the model supports up to 20000", True),
+        (400, "250 instance(s) is allowed per prediction. Actual: 300", True),
+        (500, "input is too large to process. increase the physical batch size", True),
+        (413, "", True),
+        (400, "Monthly token quota exceeded", False),
+        (400, "dimensions must be at most 3072 for this input", False),
+        (500, "Max retries exceeded with url: /batch", False),
+        (500, "The upstream server took too long", False),
+        (500, "maximum recursion depth exceeded", False),
+    ],
+)
+def test_only_wording_about_size_halves_a_request(status, message, is_size):
+    error = SimpleNamespace(status_code=status, body=message)
+    assert isinstance(classify(error, "m", "", ""), TooLarge) == is_size
+
+
+def test_a_429_about_size_is_halved(service):
+    service.faults = {0: (429, "Request too large for m on tokens per min (TPM): Limit 5")}
+    assert_own_vectors(records(f"cce embed {service.options('openai')} --retries 0", FEW))
+    assert [len(request["texts"]) for request in service.requests] == [6, 3, 3]
+
+
+@PROVIDERS
+def test_a_403_gives_its_reason_without_the_key(service, provider):
+    service.faults = {0: (403, f"The API is not enabled for {KEY[:7]}***{KEY[-4:]} (…{KEY[-6:]})")}
+    message = failure(f"cce embed {service.options(provider)} --api-key-env MINE", FEW, MINE=KEY)
+    assert "The API is not enabled for [key] ([key])" in message

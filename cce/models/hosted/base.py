@@ -6,8 +6,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,8 +13,9 @@ from urllib.parse import urlsplit
 import numpy as np
 import tenacity
 
-from cce.messages import CceError, first_line
+from cce.messages import CceError
 from cce.models.embedder import Batch, Embedder, Refusal, Text
+from cce.models.hosted.failures import TooLarge, Transient, classify
 from cce.models.options import Embedding
 from cce.models.pooling import Array
 from cce.streams.groups import usable_rows
@@ -26,22 +25,6 @@ from cce.streams.signature import digest
 Reply = Sequence[tuple[int | None, Any]]  # each vector, with its index if the service gives one
 Send = Callable[[list[str]], Reply]
 TIMEOUT_SECONDS = 120
-_LONGEST_WAIT_SECONDS = 600
-_ABOUT_SIZE = re.compile(
-    r"too (many|large|long|big)|exceed|maximum|max tokens|token (count|limit)|batch ?size"
-    r"|(larger|longer|greater|more) than|at most",
-    re.IGNORECASE,
-)
-
-
-class _Transient(Exception):
-    def __init__(self, cause: str, retry_after: float = 0) -> None:
-        super().__init__(cause)
-        self.retry_after = retry_after
-
-
-class _TooLarge(Exception):
-    pass
 
 
 class HostedEmbedder(Embedder):
@@ -152,9 +135,9 @@ class HostedEmbedder(Embedder):
                     yield Batch([text for future in good for text in done.pop(future)], [vectors])
                 for future, batch in done.items():
                     error = future.exception()
-                    if isinstance(error, _TooLarge) and len(batch) > 1:
+                    if isinstance(error, TooLarge) and len(batch) > 1:
                         waiting.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
-                    elif isinstance(error, _TooLarge):
+                    elif isinstance(error, TooLarge):
                         yield Refusal(batch[0], f"is refused by {self.name}: {error}")
                         if stop_at_refusal:
                             self._stopping.set()
@@ -175,7 +158,7 @@ class HostedEmbedder(Embedder):
             return max(back_off(state), getattr(error, "retry_after", 0))
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_Transient),
+            retry=tenacity.retry_if_exception_type(Transient),
             stop=tenacity.stop_after_attempt(self.service.retries + 1),
             wait=pause,
             sleep=self._sleep,
@@ -183,7 +166,7 @@ class HostedEmbedder(Embedder):
         )
         try:
             return retrying(self._attempt, send, [text.text for text in batch])
-        except _Transient as error:
+        except Transient as error:
             raise CceError(
                 f"{self.name} failed {self.service.retries + 1} times ({error}); "
                 "what came back is cached, so run the command again to go on"
@@ -197,34 +180,13 @@ class HostedEmbedder(Embedder):
         try:
             reply = send(texts)
         except Exception as error:  # each SDK, and the HTTP library under it, has its own
-            raise self._classify(error) from None
+            hint = "; --api-key-env names the key for a --base-url"
+            needs_hint = self.is_elsewhere and not self._secret
+            raise classify(error, self.name, self._secret, hint * needs_hint) from None
         try:
             return self._checked(reply, len(texts))
         except ValueError as fault:
-            raise _Transient(f"a reply {fault}") from None
-
-    def _classify(self, error: Any) -> Exception:
-        status = getattr(error, "status_code", None) or getattr(error, "code", None)
-        told = " ".join(str(getattr(error, "body", None) or error).split())
-        if self._secret:
-            told = told.replace(self._secret, "[key]")
-        cause = first_line(Exception(told or type(error).__name__))
-        if not isinstance(status, int) or status < 400:
-            return _Transient(cause)
-        if status in (401, 403):  # services quote part of the key in these
-            hint = "; --api-key-env names the key for a --base-url" if self.is_elsewhere else ""
-            return CceError(f"{self.name} refused the credentials (HTTP {int(status)}){hint}")
-        cause = f"HTTP {int(status)}: {cause}"
-        if status == 413 or (
-            status in (400, 422, 500) and _ABOUT_SIZE.search(told) and "imension" not in told
-        ):
-            return _TooLarge(cause)
-        headers = getattr(getattr(error, "response", error), "headers", None) or {}
-        retry_after = _seconds(headers.get("retry-after"))
-        is_passing = status in (408, 409, 429) or status >= 500
-        if is_passing and "insufficient_quota" not in told and retry_after <= _LONGEST_WAIT_SECONDS:
-            return _Transient(cause, retry_after)
-        return CceError(f"{self.name} refused the request ({cause})")
+            raise Transient(f"a reply {fault}") from None
 
     def _checked(self, reply: Reply, count: int) -> Array:
         if len(reply) != count:
@@ -244,15 +206,3 @@ class HostedEmbedder(Embedder):
             raise ValueError("had a vector that is zero or not finite")
         self._size = size
         return matrix
-
-
-def _seconds(retry_after: str | None) -> float:
-    """Retry-After is a number of seconds or a date."""
-    if not retry_after:
-        return 0
-    try:
-        if retry_after[0].isdigit():
-            return float(retry_after)
-        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError):
-        return 0
