@@ -40,6 +40,7 @@ class Service(ThreadingHTTPServer):
         self.size, self.latency = size, latency
         self.faults = {}  # by the number of the request, from 0: a name, or a status and a message
         self.most_texts = None  # a limit lower than the documented one
+        self.heeds_dimensions = True
         self.hang_from = None
         self.released = threading.Event()
         self.requests = []  # each with its time, headers, body and texts
@@ -146,7 +147,8 @@ class _Handler(BaseHTTPRequestHandler):
             or body.get("output_dimension")
             or body.get("parameters", {}).get("outputDimensionality")
         )
-        vectors = [vector_of(text, int(asked or self.server.size)) for text in texts]
+        size = asked if asked and self.server.heeds_dimensions else self.server.size
+        vectors = [vector_of(text, int(size)) for text in texts]
         if fault == "short":
             del vectors[0]
         elif fault in ("size", "zero"):

@@ -372,3 +372,11 @@ def test_a_403_gives_its_reason_without_the_key(service, provider):
     service.faults = {0: (403, f"The API is not enabled for {KEY[:7]}***{KEY[-4:]} (…{KEY[-6:]})")}
     message = failure(f"cce embed {service.options(provider)} --api-key-env MINE", FEW, MINE=KEY)
     assert "The API is not enabled for [key] ([key])" in message
+
+
+@PROVIDERS
+def test_a_server_that_ignores_dimensions_is_asked_once(service, provider):
+    service.heeds_dimensions = False
+    command = f"cce embed {service.options(provider)} --dimensions 4 --batch-size 2"
+    assert "ignores --dimensions 4, and gives vectors of 16" in failure(command, FEW)
+    assert len(service.requests) == 1

@@ -51,7 +51,7 @@ class HostedEmbedder(Embedder):
             "endpoint": digest([self.endpoint]) if self.is_elsewhere else None,
             "dimensions": self.service.dimensions,
         }
-        self._size = self.service.dimensions
+        self._size: int | None = None  # that of the vectors that have come
         self._secret = ""
         self._stopping = threading.Event()
 
@@ -112,11 +112,10 @@ class HostedEmbedder(Embedder):
         pool = ThreadPoolExecutor(self.service.concurrency)
         try:
             while running or (waiting and not self._stopping.is_set()):
-                while (
-                    waiting
-                    and not self._stopping.is_set()
-                    and len(running) < self.service.concurrency
-                ):
+                # One request shows whether the service heeds --dimensions, before more are paid for.
+                is_trial = self.service.dimensions and self._size is None
+                at_once = 1 if is_trial else self.service.concurrency
+                while waiting and not self._stopping.is_set() and len(running) < at_once:
                     batch = waiting.popleft()
                     running[pool.submit(self._request, send, batch)] = batch
                 try:
@@ -197,7 +196,13 @@ class HostedEmbedder(Embedder):
         if set(by_index) != set(range(count)):
             raise ValueError("did not number its vectors once each")
         vectors = [parse_vector(by_index[index]) for index in range(count)]
-        size = self._size or len(vectors[0])
+        asked, sizes = self.service.dimensions, set(map(len, vectors))
+        if asked and len(sizes) == 1 and asked not in sizes and self._size is None:
+            raise CceError(
+                f"{self.name} ignores --dimensions {asked}, and gives vectors of "
+                f"{len(vectors[0])} numbers; leave the option out"
+            )
+        size = self._size or asked or len(vectors[0])
         for vector in vectors:
             if len(vector) != size:
                 raise ValueError(f"had a vector of {len(vector)} numbers, not {size}")
