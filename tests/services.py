@@ -41,6 +41,7 @@ class Service(ThreadingHTTPServer):
         self.faults = {}  # by the number of the request, from 0: a name, or a status and a message
         self.most_texts = None  # a limit lower than the documented one
         self.heeds_dimensions = True
+        self.served = None  # the model that a reply names, if not the one asked for
         self.hang_from = None
         self.released = threading.Event()
         self.requests = []  # each with its time, headers, body and texts
@@ -158,7 +159,8 @@ class _Handler(BaseHTTPRequestHandler):
                 "predictions": [
                     {"embeddings": {"values": each, "statistics": {"truncated": False}}}
                     for each in vectors
-                ]
+                ],
+                "model": self.server.served,
             }
         else:
             if body.get("encoding_format") == "base64" and fault != "floats":
@@ -179,7 +181,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply = {
                 "id": "1",
                 "object": "list",
-                "model": body["model"],
+                "model": self.server.served or body["model"],
                 "data": data,
                 "usage": usage,
             }

@@ -3,10 +3,11 @@
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -316,6 +317,7 @@ def test_against_llama_cpps_server(empty_cache):
             ]
         finally:
             process.kill()
+    assert "served=tiny.gguf" in rows[0]["signature"]
     distances = np.linalg.norm(matrix(rows)[None] - np.array(singly)[:, None], axis=-1)
     assert distances.argmin(axis=1).tolist() == list(range(0, 625, 20))
     assert distances.min(axis=1).max() < 1e-3
@@ -380,3 +382,27 @@ def test_a_server_that_ignores_dimensions_is_asked_once(service, provider):
     command = f"cce embed {service.options(provider)} --dimensions 4 --batch-size 2"
     assert "ignores --dimensions 4, and gives vectors of 16" in failure(command, FEW)
     assert len(service.requests) == 1
+
+
+@PROVIDERS
+def test_two_models_behind_one_name_do_not_mix(service, provider):
+    command = f"cce embed {service.options(provider)}"
+    service.served = "first"
+    fresh = records(command, FEW)
+    service.served = "second"
+    assert "'first' and 'second'" in failure(command, FEW + "blue hat")
+    assert records(command, FEW) == fresh
+    assert "served=first" in fresh[0]["signature"]
+    output(f"cce cache --clear {provider}:{provider}-model")
+    assert "served=second" in records(command, FEW)[0]["signature"]
+
+
+def test_vectors_stored_with_no_models_name_stay_usable(service, empty_cache):
+    command = f"cce embed {service.options('openai')}"
+    output(command, FEW)
+    with closing(sqlite3.connect(empty_cache / "paid.sqlite")) as paid:
+        paid.execute("DROP TABLE served")
+    service.served = "first"
+    done = shell(command, FEW + "blue hat")
+    assert (done.returncode, len(service.sent())) == (0, 9)
+    assert b"taken to be from 'first'" in done.stderr

@@ -138,19 +138,14 @@ def _embed_with(
 ) -> Iterator[Record]:
     embedder.expect(distinct_texts(items, options, embedder.prefix), skipper.skip)
     cache = VectorCache(embedder, use_cache)
-    settings = embedder.settings | {
-        "prefix": embedder.prefix or None,
-        "template": options.template,
-        "context": options.context,
-        "surface": options.surface,
-    }
-    fields = {"model": embedder.name, "signature": signature.segment("embed", settings)}
+    fields: dict[str, str] = {}
     unreadable: dict[str, None] = {}
     with progress(embedder.name, len(items)) as advance:
         for chunk in batched(items, _chunk_size(embedder)):
             wanted = [texts_of(item, options, embedder.prefix) for item in chunk]
             texts = list(dict.fromkeys(text for paths in wanted for text in paths.values()))
             vectors, faults = _fetch(embedder, cache, texts, skipper.skip, advance, len(chunk))
+            fields = fields or _model_fields(embedder, options)  # a reply may name its model
             usable = []
             for item, paths in zip(chunk, wanted, strict=True):
                 if bad := next((text for text in paths.values() if text in faults), None):
@@ -175,6 +170,18 @@ def _embed_with(
         )
 
 
+def _model_fields(embedder: Embedder, options: Embedding) -> dict[str, str]:
+    served = (embedder.served or "").rpartition("/")[2]  # a server may give the path of its file
+    settings = embedder.settings | {
+        "served": None if embedder.name.endswith((f":{served}", f"/{served}")) else served or None,
+        "prefix": embedder.prefix or None,
+        "template": options.template,
+        "context": options.context,
+        "surface": options.surface,
+    }
+    return {"model": embedder.name, "signature": signature.segment("embed", settings)}
+
+
 def _fetch(
     embedder: Embedder,
     cache: VectorCache,
@@ -189,6 +196,7 @@ def _fetch(
     advance(steps * len(vectors) / len(texts))
     if missing := [text for text in texts if text not in vectors]:
         cache.check_writable()
+        are_stored_unnamed = vectors and not embedder.served
         try:
             for answer in embedder.embed(missing, stop_at_refusal=not go_on):
                 if isinstance(answer, Refusal):
@@ -200,6 +208,11 @@ def _fetch(
                 advance(steps * len(answer.texts) / len(texts))
         finally:
             cache.save()
+        if are_stored_unnamed and embedder.served:
+            note(
+                f"the stored vectors of {embedder.name} do not say which model gave them, and are "
+                f"taken to be from {quote(embedder.served)}, which the server runs now"
+            )
     if len(sizes := {len(layers[0]) for layers in vectors.values()}) > 1:
         raise CceError(
             f"{embedder.name} now gives vectors of another size than it did ({sorted(sizes)}); "

@@ -29,6 +29,8 @@ CREATE TABLE IF NOT EXISTS vectors (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+# Made when first needed: a file of format 1 may have it or not.
+_SERVED = "CREATE TABLE IF NOT EXISTS served (space INTEGER PRIMARY KEY, model TEXT NOT NULL)"
 _FREE_SAVE_SECONDS = 2
 Space = tuple[str, str]  # a model's name, and its settings as JSON
 
@@ -82,11 +84,26 @@ class Store:
                         found[text] = np.frombuffer(data, "<f4")
         return found
 
-    def put(self, spaces: Sequence[Space], batches: Sequence[Batch]) -> None:
+    def served(self, space: Space) -> str | None:
+        """The model that a server said it ran for the space's vectors."""
+        if not any(self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'served'")):
+            return None
+        query = """SELECT model FROM served
+            WHERE space = ?1 AND EXISTS (SELECT 1 FROM vectors WHERE space = ?1)"""
+        return next((name for (name,) in self._db.execute(query, [self._space_id(space)])), None)
+
+    def put(self, spaces: Sequence[Space], batches: Sequence[Batch], embedder: Embedder) -> None:
         with self._transaction("IMMEDIATE"):
             for index, space in enumerate(spaces):
                 self._db.execute("INSERT OR IGNORE INTO spaces VALUES (NULL, ?, ?)", space)
                 space_id = self._space_id(space)
+                if embedder.served:
+                    if stored := self.served(space):  # perhaps by another process, since the start
+                        embedder.confirm_served(stored)
+                    self._db.execute(_SERVED)
+                    self._db.execute(
+                        "REPLACE INTO served VALUES (?, ?)", (space_id, embedder.served)
+                    )
                 rows = (
                     (space_id, *text, _checksum(space_id, text, data := vector.tobytes()), data)
                     for texts, layers in batches
@@ -119,6 +136,7 @@ class VectorCache:
     """One embedder's vectors. If the file fails, free vectors go on in a temporary one."""
 
     def __init__(self, embedder: Embedder, persist: bool = True) -> None:
+        self._embedder = embedder
         self._paid = embedder.paid
         self._is_worth_keeping = embedder.cached
         self._path = cache_file(embedder.paid)
@@ -137,6 +155,7 @@ class VectorCache:
             with self._surviving():
                 self._writable = Store(self._path)
                 self._readable.append(self._writable)
+                embedder.served = self._writable.served(self._spaces[0])
 
     @contextmanager
     def _surviving(self) -> Iterator[None]:
@@ -179,11 +198,11 @@ class VectorCache:
         batches, self._unsaved = self._unsaved, []
         if batches and self._writable:
             with self._surviving():
-                self._writable.put(self._spaces, batches)
+                self._writable.put(self._spaces, batches, self._embedder)
         if batches and not self._writable:
             try:
                 self._writable = Store(None)
-                self._writable.put(self._spaces, batches)
+                self._writable.put(self._spaces, batches, self._embedder)
             except sqlite3.Error as error:
                 raise CceError(f"cannot write a temporary file: {error}") from None
             self._readable.append(self._writable)

@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cce.messages import CceError
+from cce.messages import CceError, quote
 from cce.models.options import Embedding
 from cce.models.pooling import Array
 
@@ -45,10 +45,21 @@ class Embedder:
         self.prefix = options.prefix or ""
         self.layers: Sequence[int | None] = [None]
         self.settings: dict[str, object] = {}  # for the signature
+        self.served: str | None = None  # the model that a server of the user's says it is
 
     def cache_key(self, layer: int | None) -> dict[str, object]:
         """All that decides a vector, besides its text. Stored vectors are found by this."""
         return self.settings
+
+    def confirm_served(self, model: str) -> None:
+        """Hear which model gave some of the vectors, and refuse it if another gave others."""
+        if self.served not in (None, model):
+            raise CceError(
+                f"two models answer to {self.name} at this --base-url, {quote(self.served)} and "
+                f"{quote(model)}, and their vectors must not mix; give each a name of its own "
+                f"with -m, or remove the stored ones with `cce cache --clear {self.name}`"
+            )
+        self.served = model
 
     def expect(self, texts: Iterable[Text], skip_unknown: bool) -> None:
         """Hear of all the texts before any is asked for."""

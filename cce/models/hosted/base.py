@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -22,7 +22,12 @@ from cce.streams.groups import usable_rows
 from cce.streams.jsonl import parse_vector
 from cce.streams.signature import digest
 
-Reply = Sequence[tuple[int | None, Any]]  # each vector, with its index if the service gives one
+
+class Reply(NamedTuple):
+    vectors: Sequence[tuple[int | None, Any]]  # each with its index, if the service gives one
+    model: str | None = None  # what the service says that it ran
+
+
 Send = Callable[[list[str]], Reply]
 TIMEOUT_SECONDS = 120
 
@@ -54,6 +59,7 @@ class HostedEmbedder(Embedder):
         self._size: int | None = None  # that of the vectors that have come
         self._secret = ""
         self._stopping = threading.Event()
+        self._lock = threading.Lock()
 
     def connect(self) -> Send:
         raise NotImplementedError
@@ -112,7 +118,7 @@ class HostedEmbedder(Embedder):
         pool = ThreadPoolExecutor(self.service.concurrency)
         try:
             while running or (waiting and not self._stopping.is_set()):
-                # One request shows whether the service heeds --dimensions, before more are paid for.
+                # One reply shows whether the service heeds --dimensions, before more are paid for.
                 is_trial = self.service.dimensions and self._size is None
                 at_once = 1 if is_trial else self.service.concurrency
                 while waiting and not self._stopping.is_set() and len(running) < at_once:
@@ -182,12 +188,15 @@ class HostedEmbedder(Embedder):
             hint = "; --api-key-env names the key for a --base-url"
             needs_hint = self.is_elsewhere and not self._secret
             raise classify(error, self.name, self._secret, hint * needs_hint) from None
+        if self.is_elsewhere and reply.model:
+            with self._lock:
+                self.confirm_served(reply.model)
         try:
-            return self._checked(reply, len(texts))
+            return self._checked(reply.vectors, len(texts))
         except ValueError as fault:
             raise Transient(f"a reply {fault}") from None
 
-    def _checked(self, reply: Reply, count: int) -> Array:
+    def _checked(self, reply: Sequence[tuple[int | None, Any]], count: int) -> Array:
         if len(reply) != count:
             raise ValueError(f"had {len(reply)} vectors for {count} texts")
         by_index = dict(reply)

@@ -73,8 +73,8 @@ class GoogleEmbedder(HostedEmbedder):
             )
             # The plain message reads many times faster than its proto-plus wrapper.
             predictions = type(response).pb(response).predictions
-            return [
-                (None, list(entry.struct_value["embeddings"]["values"])) for entry in predictions
-            ]
+            values = (entry.struct_value["embeddings"]["values"] for entry in predictions)
+            served = "@".join(filter(None, [response.model, response.model_version_id]))
+            return Reply([(None, list(vector)) for vector in values], served or None)
 
         return send

@@ -46,6 +46,6 @@ class MistralEmbedder(HostedEmbedder):
                 )
             except _Answered as answer:
                 return indexed_vectors(answer.args[0])
-            return []
+            return Reply([])
 
         return send

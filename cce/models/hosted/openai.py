@@ -1,9 +1,13 @@
 """OpenAI, and any server that speaks its embeddings protocol."""
 
 import os
+from contextlib import suppress
+from functools import cache
 
 from cce.messages import CceError
 from cce.models.hosted.base import TIMEOUT_SECONDS, HostedEmbedder, Reply, Send
+
+_LIST_TIMEOUT_SECONDS = 10
 
 
 class OpenAIEmbedder(HostedEmbedder):
@@ -34,6 +38,15 @@ class OpenAIEmbedder(HostedEmbedder):
             os.environ.update(hidden)
         create = client.embeddings.with_raw_response.create
 
+        @cache
+        def only_model() -> str:
+            """llama.cpp's server repeats any name that it is given. Its list shows what it runs."""
+            with suppress(Exception):  # many servers have no such list
+                [listed] = client.models.list(timeout=_LIST_TIMEOUT_SECONDS).data
+                if listed.owned_by == "llamacpp":
+                    return listed.id
+            return self.model
+
         def send(texts: list[str]) -> Reply:
             response = create(
                 model=self.model,
@@ -41,6 +54,8 @@ class OpenAIEmbedder(HostedEmbedder):
                 encoding_format="base64",
                 dimensions=self.service.dimensions or openai.omit,
             )
-            return indexed_vectors(response.content)
+            reply = indexed_vectors(response.content)
+            is_echo = self.is_elsewhere and reply.model == self.model
+            return reply._replace(model=only_model()) if is_echo else reply
 
         return send

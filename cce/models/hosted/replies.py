@@ -10,7 +10,8 @@ from cce.models.hosted.base import Reply
 
 def indexed_vectors(body: bytes) -> Reply:
     reply: Any = simdjson.Parser().parse(body)
-    return [(entry.get("index"), _vector(entry["embedding"])) for entry in reply["data"]]
+    vectors = [(entry.get("index"), _vector(entry["embedding"])) for entry in reply["data"]]
+    return Reply(vectors, str(reply.get("model") or "") or None)
 
 
 def _vector(embedding: Any) -> Any:
