@@ -92,12 +92,16 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         body = orjson.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        provider = "google" if ":predict" in self.path else body["model"].partition("-")[0]
-        texts = (
-            [each["content"] for each in body["instances"]]
-            if provider == "google"
-            else body["input"]
-        )
+        provider = "google" if "/publishers/" in self.path else body["model"].partition("-")[0]
+        if (":embedContent" in self.path) != ("gemini-embedding-2" in self.path):
+            return self.refuse(404, "The model does not have this method.")
+        if ":embedContent" in self.path:
+            texts = [" ".join(part["text"] for part in body["content"]["parts"])]
+            body["parameters"] = body["embedContentConfig"]
+        elif provider == "google":
+            texts = [each["content"] for each in body["instances"]]
+        else:
+            texts = body["input"]
         with server.lock:
             number = len(server.requests)
             server.requests.append(
@@ -116,7 +120,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.released.wait(120)
         with server.lock:
             server.running -= 1
-        self.answer(provider, body, texts, "drop" if is_hung else server.faults.get(number))
+        return self.answer(provider, body, texts, "drop" if is_hung else server.faults.get(number))
 
     def answer(self, provider, body, texts, fault):
         most_texts, text_tokens, request_tokens = LIMITS[provider]
@@ -154,7 +158,9 @@ class _Handler(BaseHTTPRequestHandler):
             del vectors[0]
         elif fault in ("size", "zero"):
             vectors[-1] = vectors[-1][:-1] if fault == "size" else 0 * vectors[-1]
-        if provider == "google":
+        if ":embedContent" in self.path:
+            reply = {"embedding": {"values": vectors[0]}, "truncated": fault == "truncated"}
+        elif provider == "google":
             reply = {
                 "predictions": [
                     {"embeddings": {"values": each, "statistics": {"truncated": False}}}

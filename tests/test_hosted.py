@@ -406,3 +406,30 @@ def test_vectors_stored_with_no_models_name_stay_usable(service, empty_cache):
     done = shell(command, FEW + "blue hat")
     assert (done.returncode, len(service.sent())) == (0, 9)
     assert b"taken to be from 'first'" in done.stderr
+
+
+@pytest.mark.parametrize("model", ["gemini-embedding-001", "gemini-embedding-2"])
+def test_a_gemini_model_goes_to_the_method_that_serves_it(service, model):
+    command = f"cce embed -m google:{model} --base-url {service.url} --dimensions 4"
+    assert_own_vectors(records(command, FEW), size=4)
+    assert [len(request["texts"]) for request in service.requests] == [1] * 6
+    assert "is refused by" in failure(command, "long" * 2500 + " word")
+
+
+def test_a_text_that_gemini_cut_short_is_refused(service):
+    service.faults = dict.fromkeys(range(6), "truncated")
+    command = f"cce embed -m google:gemini-embedding-2 --base-url {service.url}"
+    assert "cut it short" in failure(command, FEW)
+
+
+@pytest.mark.parametrize(
+    ("location", "host"),
+    [
+        ("eu", "aiplatform.eu.rep"),
+        ("global", "aiplatform"),
+        ("asia-east1", "asia-east1-aiplatform"),
+    ],
+)
+def test_googles_address_follows_the_location(monkeypatch, location, host):
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", location)
+    assert open_embedder("google:m", Embedding()).endpoint == f"https://{host}.googleapis.com"

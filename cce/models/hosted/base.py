@@ -184,6 +184,8 @@ class HostedEmbedder(Embedder):
     def _attempt(self, send: Send, texts: list[str]) -> Array:
         try:
             reply = send(texts)
+        except TooLarge:
+            raise
         except Exception as error:  # each SDK, and the HTTP library under it, has its own
             hint = "; --api-key-env names the key for a --base-url"
             needs_hint = self.is_elsewhere and not self._secret

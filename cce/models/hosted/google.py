@@ -3,11 +3,20 @@
 import os
 from typing import Any
 
-from cce.messages import CceError
+from cce.messages import CceError, listing
 from cce.models.hosted.base import TIMEOUT_SECONDS, HostedEmbedder, Reply, Send
+from cce.models.hosted.failures import TooLarge
 from cce.models.options import Embedding
+from cce.streams.signature import digest
 
 _DEFAULT_TASK_TYPE = "RETRIEVAL_QUERY"  # the service's own default
+_MULTI_REGIONS = ("us", "eu")
+
+
+def _host(location: str) -> str:
+    if location in _MULTI_REGIONS:
+        return f"aiplatform.{location}.rep.googleapis.com"
+    return f"{'' if location == 'global' else location + '-'}aiplatform.googleapis.com"
 
 
 class GoogleEmbedder(HostedEmbedder):
@@ -17,13 +26,21 @@ class GoogleEmbedder(HostedEmbedder):
 
     def __init__(self, name: str, options: Embedding) -> None:
         self._location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "us-central1"
-        region = "" if self._location == "global" else f"{self._location}-"
-        self.default_endpoint = f"https://{region}aiplatform.googleapis.com"
+        self.default_endpoint = f"https://{_host(self._location)}"
         super().__init__(name, options)
         self._task_type = (options.service.task_type or _DEFAULT_TASK_TYPE).upper()
         self.settings["task_type"] = self._task_type
-        if self.model.startswith("gemini-"):
+        if self._location in _MULTI_REGIONS and self.service.base_url:
+            self.settings["endpoint"] = digest([self.endpoint])  # paid vectors are stored under it
+        is_gemini = "gemini" in self.model
+        # As in Google's own google-genai: these models have no :predict.
+        self._embeds_content = "maas" in self.model or (
+            is_gemini and self.model != "gemini-embedding-001"
+        )
+        if is_gemini or self._embeds_content:
             self.most_texts = 1
+        if self._embeds_content and (self.service.batch_size or 1) > 1:
+            raise CceError(f"{name} takes one text a request, so --batch-size must be 1")
 
     def _credentials(self) -> tuple[Any, str | None]:
         """Default credentials go only to Google. `--api-key-env` names an access token."""
@@ -58,12 +75,15 @@ class GoogleEmbedder(HostedEmbedder):
         )
         place = f"projects/{project or 'none'}/locations/{self._location}"
         path = f"{place}/publishers/google/models/{self.model}"
+        return (self._by_embed_content if self._embeds_content else self._by_predict)(client, path)
+
+    def _by_predict(self, client: Any, path: str) -> Send:
         parameters: dict[str, object] = {"autoTruncate": False}
         if self.service.dimensions:
             parameters["outputDimensionality"] = self.service.dimensions
 
         def send(texts: list[str]) -> Reply:
-            instances: Any = [{"content": text, "task_type": self._task_type} for text in texts]
+            instances = [{"content": text, "task_type": self._task_type} for text in texts]
             response = client.predict(
                 endpoint=path,
                 instances=instances,
@@ -76,5 +96,28 @@ class GoogleEmbedder(HostedEmbedder):
             values = (entry.struct_value["embeddings"]["values"] for entry in predictions)
             served = "@".join(filter(None, [response.model, response.model_version_id]))
             return Reply([(None, list(vector)) for vector in values], served or None)
+
+        return send
+
+    def _by_embed_content(self, client: Any, path: str) -> Send:
+        from google.cloud.aiplatform_v1 import EmbedContentRequest
+
+        task_types = list(EmbedContentRequest.EmbeddingTaskType.__members__)
+        if self._task_type not in task_types:
+            raise CceError(f"the task types of {self.name} are {listing(task_types[1:])}")
+        config = {
+            "task_type": self._task_type,
+            "auto_truncate": False,
+            "output_dimensionality": self.service.dimensions,
+        }
+
+        def send(texts: list[str]) -> Reply:
+            [text] = texts
+            content = {"role": "user", "parts": [{"text": text}]}
+            request = EmbedContentRequest(model=path, content=content, embed_content_config=config)
+            response = client.embed_content(request, retry=None, timeout=TIMEOUT_SECONDS)
+            if response.truncated:
+                raise TooLarge("the service cut it short")
+            return Reply([(None, list(type(response).pb(response).embedding.values))])
 
         return send
