@@ -83,7 +83,7 @@ CELL = st.lists(
 @given(table=st.lists(st.lists(CELL, min_size=3, max_size=3), min_size=1, max_size=4))
 def test_long_and_quoted_cells_agree_with_the_csv_module(kind, separator, table):
     names = ["signature", "compound", "c1", "c2"]
-    table = [["embed:a=1,b=2", *cells] for cells in table]
+    table = [["embed:model=1,b=2", *cells] for cells in table]
     rows = [dict(zip(names, cells, strict=True)) for cells in table]
     write_records(rows, Output(f"a.{kind}", escape=False))
     with open(f"a.{kind}", newline="") as file:

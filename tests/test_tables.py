@@ -189,7 +189,7 @@ def test_a_comma_that_could_be_either_is_not_guessed(capsys):
     assert column(read(table), "count") == ["1,234", "12"]
     assert "--decimal" in capsys.readouterr().err
     assert column(read(table, decimal="."), "count") == [1234, 12]
-    assert column(read("compound;count;x\na b;1,234;0,5\n"), "count") == [1.234]
+    assert column(read("compound;count;x\na b;1,234;0,5\n"), "count") == ["1,234"]
 
 
 @pytest.mark.parametrize(
@@ -303,7 +303,7 @@ def test_columns_names_others_and_sets_aside_a_namesake():
 
 
 def test_a_stream_from_a_spreadsheet_may_lack_its_last_line_break():
-    assert len(read("compound,signature\r\na b,embed:x\r\nc d,embed:x")) == 2
+    assert len(read("compound,signature\r\na b,embed:model=x\r\nc d,embed:model=x")) == 2
 
 
 def test_a_stray_space_makes_no_new_condition():

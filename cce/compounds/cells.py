@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from sys import intern
 from typing import Any, NamedTuple
@@ -12,7 +13,6 @@ import numpy as np
 from cce.datasets.items import ROLES
 from cce.messages import CceError, listing, quote
 from cce.stats import Codes, Floats, codes
-from cce.streams.fields import owned_by
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.records import Record
 from cce.streams.shapes import Shape, stream_shape
@@ -20,13 +20,15 @@ from cce.streams.shapes import Shape, stream_shape
 RUN_SCORE = "run `cce score` first"
 
 
-def scores_shape(*names: str | None) -> Shape:
+def scores_shape(*by: str) -> Shape:
     read = (*ROLES, "method", "baseline", "rank", "pool", "dominance", "fit")
-    return stream_shape(RUN_SCORE, "cosine", names=read).reading(*names)
+    shape = stream_shape(RUN_SCORE, "cosine", names=(*read, *by))
+    return replace(shape, conditions=tuple(name for name in by if name not in ROLES))
 
 
 def correlation_shape(field: str, columns: Sequence[str]) -> Shape:
-    return stream_shape(RUN_SCORE, field, names=(*ROLES, *sorted(owned_by(("score",))), *columns))
+    shape = stream_shape(RUN_SCORE, field, names=(*ROLES, "method", *columns))
+    return replace(shape, numbers=(field,))
 
 
 class CellKey(NamedTuple):

@@ -1,95 +1,131 @@
 """Correlations of a score with the user's own numeric columns, such as human ratings."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from cce import stats
 from cce.compounds.cells import RUN_SCORE, Cell, CellKey
-from cce.messages import CceError, listing, note, quote
+from cce.datasets.items import ROLES
+from cce.messages import CceError, note, quote
+from cce.stats import Floats
 from cce.streams import signature
-from cce.streams.fields import FIELDS
+from cce.streams.fields import GROUP_FIELDS, owned_by, stages_run
 from cce.streams.groups import GroupKey, hashable
+from cce.streams.numbers import MISSING, SAY_WHICH, TRUTHS, readings
 from cce.streams.records import Record
 
 _UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
-_LIKE_A_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*%?")
+_MOST_STRAYS = 1000  # a column with more texts than this is one of texts
 
 
-class _TextColumns:
-    """Columns that hold text, so that one meant as numbers is not passed over in silence."""
+class _Column:
+    """One of the user's columns. Numbers that are spelled as text count, if one mark reads all."""
 
-    def __init__(self) -> None:
-        self.cells: dict[str, dict[str, str]] = {}  # each distinct text, with where it first stood
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.marks = {".", ","}
+        self.numbers = 0
+        self._doubt: str | None = None
+        self._strays: dict[str, str] = {}  # the first few texts, with where each stood
 
-    def see(self, record: Record, name: str) -> None:
-        texts = self.cells.setdefault(name, {})
-        if len(texts) < 1000:
-            texts.setdefault(record[name], record.where)
+    def read(self, value: Any, where: str) -> dict[Any, float]:
+        """The value under each key that a Cell may be asked for."""
+        if isinstance(value, str):
+            if (text := value.strip().lower()) not in TRUTHS:
+                return {} if text in MISSING else self._read_text(value, where)
+            value = TRUTHS[text]
+        if not isinstance(value, int | float):
+            return {} if value is None else self._read_text(str(value), where)
+        self.numbers += 1
+        return {self.name: float(value)}
 
-    def complaints(self, numeric: Iterable[str]) -> Iterator[str]:
-        for name, texts in self.cells.items():
-            is_number = Counter(bool(_LIKE_A_NUMBER.fullmatch(text)) for text in texts)
-            if name in numeric or is_number[True] > is_number[False]:
-                stray = min(texts, key=lambda text: bool(_LIKE_A_NUMBER.fullmatch(text)))
-                yield (
-                    f"{quote(name)} is left out, since {texts[stray]} has the text "
-                    f"{quote(stray)} in it"
-                )
+    def _read_text(self, text: str, where: str) -> dict[Any, float]:
+        values = {} if len(self._strays) > _MOST_STRAYS else readings(text.strip())
+        if not self.marks.intersection(values):
+            if len(self._strays) <= _MOST_STRAYS:
+                self._strays.setdefault(text, where)
+            return {}
+        self.numbers += 1
+        self.marks.intersection_update(values)
+        if len(set(values.values())) > 1:
+            self._doubt = self._doubt or f"the mark in {text} at {where} {SAY_WHICH}"
+        return {(self.name, mark): value for mark, value in values.items()}
+
+    def fault(self) -> str | None:
+        for text, where in self._strays.items():
+            return f"{where} has the text {quote(text)} in it"
+        return self._doubt if len(self.marks) > 1 else None
+
+    def is_meant_as_numbers(self) -> bool:
+        return self.numbers >= max(len(self._strays), 1) and len(self._strays) <= _MOST_STRAYS
+
+    def values(self, cell: Cell) -> Floats:
+        plain = cell[self.name]
+        return np.where(np.isnan(plain), cell[self.name, max(self.marks)], plain)
 
 
-def correlate(
-    records: Iterable[Record],
-    field: str = "cosine",
-    columns: Sequence[str] = (),
-    spearman: bool = False,
-) -> Iterator[Record]:
-    cells: dict[CellKey, Cell] = {}
-    texts = _TextColumns()
-    for record in records:
-        if field not in record:
-            raise record.error(f"there is no {quote(field)}; {RUN_SCORE}, or choose a --field")
-        if columns:
-            numbers = {name: record.number(name) for name in columns}
-        else:
-            numbers = {}
-            for name, value in record.items():
-                if type(value) in (int, float):
-                    if name not in FIELDS:
-                        numbers[name] = value
-                elif type(value) is str and name not in FIELDS:
-                    texts.see(record, name)
-        numbers[field] = record.number(field)
-        key = CellKey(GroupKey.of(record), (), hashable(record.get("method")))
-        (cells.get(key) or cells.setdefault(key, Cell())).add(record, numbers)
+@lru_cache(maxsize=256)
+def _users_own(names: tuple[str, ...], stages: tuple[str, ...]) -> list[str]:
+    ours = {*owned_by(stages), *GROUP_FIELDS, *ROLES, "method", "split_guessed"}
+    return [name for name in names if name not in ours and not _UNNAMED.fullmatch(name)]
 
-    numeric = dict.fromkeys(name for cell in cells.values() for name in cell.names if name != field)
-    if absent := [name for name in columns if name not in numeric]:
-        raise CceError(f"--with: no record has a number for {listing(absent)}")
-    complaints = list(texts.complaints(numeric))
-    chosen = columns or [
-        name for name in numeric if name not in texts.cells and not _UNNAMED.fullmatch(name)
-    ]
-    if not chosen:
+
+def _choose(columns: dict[str, _Column], are_named: bool, field: str) -> list[_Column]:
+    for column in columns.values() if are_named else ():
+        if fault := column.fault():
+            raise CceError(f"--with: {quote(column.name)} is not a column of numbers: {fault}")
+        if not column.numbers:
+            raise CceError(f"--with: no record has a number for {quote(column.name)}")
+    meant = [column for column in columns.values() if column.is_meant_as_numbers()]
+    complaints = [f"{quote(c.name)} is left out, since {c.fault()}" for c in meant if c.fault()]
+    if len(complaints) == len(meant):
         raise CceError(
             "; ".join([f"there is no numeric column to correlate {field} with", *complaints[:1]])
         )
     for complaint in complaints:
         note(complaint)
+    return [column for column in meant if not column.fault()]
+
+
+def correlate(
+    records: Iterable[Record],
+    field: str = "cosine",
+    named: Sequence[str] = (),
+    spearman: bool = False,
+) -> Iterator[Record]:
+    """One record for each group, method and column: those `named`, or all that hold numbers."""
+    cells: dict[CellKey, Cell] = {}
+    columns = {name: _Column(name) for name in named}
+    for record in records:
+        if field not in record:
+            raise record.error(f"there is no {quote(field)}; {RUN_SCORE}, or choose a --field")
+        numbers: dict[Any, float | None] = {}
+        for name in named or _users_own(tuple(record), stages_run(record)):
+            if name != field or named:
+                column = columns.get(name) or columns.setdefault(name, _Column(name))
+                numbers |= column.read(record.get(name), record.where)
+        numbers[field] = record.number(field)
+        key = CellKey(GroupKey.of(record), (), hashable(record.get("method")))
+        (cells.get(key) or cells.setdefault(key, Cell())).add(record, numbers)
+
+    chosen = _choose(columns, bool(named), field)
     settings = {"field": field, "kind": "spearman" if spearman else "pearson"}
     for key, cell in cells.items():
         group = key.group.fields()
         extended = signature.extend(group.pop("signature", None), "correlate", settings)
         scores = cell[field]
-        for name in (name for name in chosen if name in cell.names):
-            values = cell[name]
+        for column in chosen:
+            if np.isnan(values := column.values(cell)).all():
+                continue
             both = ~np.isnan(scores) & ~np.isnan(values)
             x, y = (
                 stats.ranks(each[both]) if spearman else each[both] for each in (scores, values)
             )
             r = stats.clustered_correlation(x, y, *(side[both] for side in cell.constituents))
-            yield Record(group | {"method": key.method, "with": name}).plus(
+            yield Record(group | {"method": key.method, "with": column.name}).plus(
                 n=len(x), r=r.value, r_ci=r.interval, p=r.p, signature=extended
             )

@@ -1,6 +1,7 @@
 """Mean surprisal by condition (BlueHat's figure 1), or the course of each sentence word by word."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.collections import LineCollection
@@ -17,7 +18,7 @@ from cce.streams.groups import GroupKey, hashable
 from cce.streams.options import Input
 from cce.streams.read import read_records
 from cce.streams.records import Fields, Record
-from cce.streams.shapes import Shape, stream_shape
+from cce.streams.shapes import stream_shape
 
 _REMEDY = "run `cce surprisal` first"
 SHAPE = stream_shape(
@@ -51,7 +52,10 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
             "--ratings-field names"
         )
         ratings = read_records(
-            Input((options.ratings,)), Shape(((name, "combinatory"),), remedy, ("condition",))
+            Input((options.ratings,)),
+            replace(
+                stream_shape(remedy, name, "combinatory", names=["condition"]), numbers=(name,)
+            ),
         )
         yield from means(
             (

@@ -38,7 +38,14 @@ def pairs_shape(pairing: Pairing) -> Shape:
     remedy = (
         "pipe in `cce surprisal`, or name a table's columns with --pair-by, --label and --field"
     )
-    shape = Shape((pairing.pair_by,), remedy, GROUP_FIELDS, labels=(*pairing.pair_by, condition))
+    shape = Shape(
+        (pairing.pair_by,),
+        remedy,
+        GROUP_FIELDS,
+        labels=(*pairing.pair_by, condition),
+        numbers=(pairing.field or "adjusted", "surprisal"),
+        conditions=(condition,),
+    )
     return shape.reading(pairing.field, pairing.label, condition, *LABELS, "adjusted", "surprisal")
 
 

@@ -1,37 +1,18 @@
 """What the cells of a table mean: numbers, truth values, lists or text, a column at a time."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 import orjson
 
 from cce.streams.jsonl import is_too_deep
+from cce.streams.numbers import INTEGER, MISSING, TRUTHS, Numbers, looks_like_number
 
-MISSING = frozenset(
-    {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "\u2013", "\u2014"}
-)
+# What the command takes a column for. A label is a whole number, a truth value or a text.
+Role = Literal["text", "label", "number"] | None
 _FORMULA = re.compile(r"'*(?:[=\t\r]|[+\-@].)", re.DOTALL)
-_INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,17})")
-_SPACES = " \u00a0\u202f'\u2019"  # which group digits under either decimal mark
-_GROUPING = {".": "," + _SPACES, ",": "." + _SPACES}
-
-
-def _number_pattern(mark: str) -> re.Pattern[str]:
-    whole = rf"0|[1-9][0-9]{{0,17}}|[1-9][0-9]{{0,2}}(?:[{_GROUPING[mark]}][0-9]{{3}}){{1,5}}"
-    point = re.escape(mark)
-    return re.compile(
-        rf"[+\-\u2212]?(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?"
-    )
-
-
-_NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
-_TO_PYTHON = {
-    mark: str.maketrans({**dict.fromkeys(_GROUPING[mark]), mark: ".", "\u2212": "-"})
-    for mark in ".,"
-}
 
 
 def escape(text: str) -> str:
@@ -60,68 +41,76 @@ def as_list(cell: str) -> list[Any] | None:
     return None if value is None or is_too_deep(value) else value
 
 
-def _as_number(cell: str, mark: str) -> float | None:
-    plain = cell.translate(_TO_PYTHON[mark])
-    if _INTEGER.fullmatch(plain):
-        return int(plain)
-    return number if math.isfinite(number := float(plain)) else None
-
-
 class Column:
-    """The readings that all of a column's cells allow, narrowed as they are seen."""
+    """The readings that all of a column's cells allow, narrowed as they are seen.
 
-    def __init__(self, is_text: bool = False, is_label: bool = False) -> None:
-        self._marks = set() if is_text or is_label else set(".,")
-        self._integers = self._truths = not is_text
-        self._lists = not is_text and not is_label
-        self._as_text = _as_label if is_label else as_text
+    No other column has a say, and no reading is taken that would make two cells one value.
+    """
+
+    def __init__(self, role: Role = None) -> None:
+        self._role = role
+        self._numbers = Numbers(checks_merging=role != "number")
+        self._may_be = {"text": set(), "label": {"integers", "truths"}}.get(
+            role or "", {"integers", "numbers", "truths", "lists"}
+        )
         self._filled = False
-        self._has_words = False  # such as "none", which is missing only among numbers
-        self._separated: str | None = None  # a cell that holds a point or a comma
+        self._words: set[str] = set()  # spellings of truth values
+        self._gaps: set[str] = set()  # such as "none", which is missing only among numbers
 
     def see(self, cells: Iterable[str]) -> None:
-        if not (self._marks or self._integers or self._truths or self._lists):
+        may_be = self._may_be
+        if not may_be:
             return
-        stripped = {cell.strip() for cell in set(cells)}
+        stripped = {cell.strip() for cell in set(cells)} - {""}
         values = [cell for cell in stripped if cell.lower() not in MISSING]
-        self._has_words |= any(stripped.difference(values, ("", "NA")))
+        self._gaps |= stripped.difference(values)
+        if self._role == "number":  # a stray cell stays text, so that it is the one blamed
+            values = [cell for cell in values if looks_like_number(cell)]
         self._filled |= bool(values)
-        self._marks = {mark for mark in self._marks if all(map(_NUMBER[mark].fullmatch, values))}
-        self._integers = self._integers and all(map(_INTEGER.fullmatch, values))
-        self._truths = self._truths and all(cell.lower() in ("true", "false") for cell in values)
-        self._lists = self._lists and all(as_list(cell) is not None for cell in values)
-        if self._marks and not self._separated:
-            self._separated = min((c for c in values if "." in c or "," in c), default=None)
+        if "integers" in may_be and not all(map(INTEGER.fullmatch, values)):
+            may_be.remove("integers")
+        if "numbers" in may_be and not self._numbers.see(values):
+            may_be.remove("numbers")
+        if "lists" in may_be and any(as_list(cell) is None for cell in values):
+            may_be.remove("lists")
+        if "truths" in may_be:
+            self._words.update(values)
+            spellings = {word.lower() for word in self._words}
+            if len(spellings) < len(self._words) or not spellings <= TRUTHS.keys():
+                may_be.remove("truths")
 
-    def shown_mark(self) -> str | None:
-        """The decimal mark, if this column can be read with only one of them."""
-        return next(iter(self._marks)) if len(self._marks) == 1 else None
+    @property
+    def holds_numbers(self) -> bool:
+        return self._filled and "numbers" in self._may_be
 
-    def doubtful_cell(self, mark: str | None) -> str | None:
+    def doubtful_cell(self, mark: str | None, trusts_point: bool) -> str | None:
         """A cell such as 1,234, if nothing shows whether it is above one or above a thousand."""
-        undecided = len(self._marks) == 2 and mark is None
-        return self._separated if undecided and "," in (self._separated or "") else None
+        is_open = self.holds_numbers and mark is None
+        return self._numbers.doubtful_cell(trusts_point) if is_open else None
 
-    def reader(self, mark: str | None) -> Callable[[str], Any]:
-        """How to read a cell, given the decimal mark that the rest of the table shows."""
-        if not self._filled:
-            is_blank = (self._integers or self._lists) and not self._has_words
-            return (lambda _: None) if is_blank else self._as_text
-        parse: Callable[[str], Any]
-        if self._integers:
+    def reader(self, mark: str | None, trusts_point: bool) -> Callable[[str], Any]:
+        """How to read a cell. `mark` is the decimal mark that the user gave."""
+        keep = _as_label if self._role == "label" else as_text
+        allowed_gaps = 0 if self._role == "label" or not self._filled else 1
+        gaps = self._gaps - {"NA"} if allowed_gaps == 0 else self._gaps
+        if self._role != "number" and len(gaps) > allowed_gaps:
+            return keep
+        parse: Callable[[str], Any] | None = None
+        if "integers" in self._may_be:
             parse = int
-        elif self._marks and not self.doubtful_cell(mark):
-            chosen = self.shown_mark() or mark or "."
-            parse = lambda cell: _as_number(cell, chosen)  # noqa: E731
-        elif self._truths:
-            parse = lambda cell: cell.lower() == "true"  # noqa: E731
-        elif self._lists:
+        elif "truths" in self._may_be:
+            parse = lambda cell: TRUTHS[cell.lower()]  # noqa: E731
+        elif "lists" in self._may_be:
             parse = as_list
-        else:
-            return self._as_text
-        return lambda cell: None if cell.strip().lower() in MISSING else parse(cell.strip())
+        elif "numbers" in self._may_be and not self.doubtful_cell(mark, trusts_point):
+            parse = self._numbers.parser(mark)
+        if parse is None:
+            return keep
+        may_stray = self._role == "number"
 
+        def read(cell: str) -> Any:
+            if (bare := cell.strip()).lower() in MISSING:
+                return None
+            return keep(cell) if may_stray and not looks_like_number(bare) else parse(bare)
 
-def shared_mark(columns: Sequence[Column]) -> str | None:
-    marks = {column.shown_mark() for column in columns} - {None}
-    return marks.pop() if len(marks) == 1 else None
+        return read

@@ -8,12 +8,12 @@ from functools import partial
 from itertools import islice, tee
 
 from cce.messages import CceError, counted, note
-from cce.streams import limits
+from cce.streams import limits, signature
 from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
 from cce.streams.options import Input
 from cce.streams.quoting import QuoteWatch
 from cce.streams.records import Record
-from cce.streams.rows import read_table
+from cce.streams.rows import first_signature, read_table
 from cce.streams.shapes import Naming, Shape
 from cce.streams.sources import Source
 
@@ -63,7 +63,9 @@ def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
         separator, header = max(found, key=lambda pair: _preference(*pair))
         if above := sum(row.line < header.line for row in openings[separator]):
             note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
-        rows = partial(_rows, source, separator, options, header, shape)
+        header = header._replace(separator=separator)
+        is_ours = bool(signature.stages(first_signature(openings[separator].__iter__, header)))
+        rows = partial(_rows, source, options, header, shape, is_ours)
         return read_table(rows, header, shape, options, source)
     if shape.line_field and not tabular and not options.columns:
         quotes = options.quotes if source.is_named(".csv", ".tsv") else bool(options.quotes)
@@ -149,10 +151,9 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
 
 
 def _rows(
-    source: Source, separator: str, options: Input, header: Header, shape: Shape
+    source: Source, options: Input, header: Header, shape: Shape, ours: bool
 ) -> Iterator[Row]:
-    width = len(header.naming.names)
-    ours = "signature" in header.naming.names
+    separator, width = header.separator, len(header.naming.names)
     first = latest = ""
     raw_lines: list[str] = []
 

@@ -12,7 +12,7 @@ from cce.messages import note, quote
 from cce.streams import signature
 from cce.streams.records import Fields, Record
 
-Kind = Literal["text", "value", "texts", "values", "vectors"]
+Kind = Literal["text", "number", "value", "texts", "values", "vectors"]
 
 
 class Field(NamedTuple):
@@ -40,17 +40,17 @@ FIELDS: dict[str, Field] = {
     "predicted": Field("vectors", ("embed", "compose")),
     "fit": Field("values", ("compose",)),
     "method": Field("text", ("score",)),
-    "cosine": Field("value", ("score", "retention")),
-    "baseline": Field("value", ("score",)),
-    "rank": Field("value", ("score",)),
-    "pool": Field("value", ("score",)),
-    "cosine_c1": Field("value", ("score",)),
-    "cosine_c2": Field("value", ("score",)),
-    "dominance": Field("value", ("score",)),
-    "surprisal": Field("value", ("surprisal",)),
+    "cosine": Field("number", ("score", "retention")),
+    "baseline": Field("number", ("score",)),
+    "rank": Field("number", ("score",)),
+    "pool": Field("number", ("score",)),
+    "cosine_c1": Field("number", ("score",)),
+    "cosine_c2": Field("number", ("score",)),
+    "dominance": Field("number", ("score",)),
+    "surprisal": Field("number", ("surprisal",)),
     "reference_word": Field("text", ("surprisal",)),
-    "reference_surprisal": Field("value", ("surprisal",)),
-    "adjusted": Field("value", ("surprisal",)),
+    "reference_surprisal": Field("number", ("surprisal",)),
+    "adjusted": Field("number", ("surprisal",)),
     "n_tokens": Field("value", ("surprisal",)),
     "unknown_token": Field("value", ("embed", "surprisal")),
     "shared_token": Field("value", ("surprisal",)),
@@ -172,15 +172,21 @@ def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, A
     return flat
 
 
-def put(record: dict[str, Any], path: Path, value: Any) -> None:
+def put(record: Record, path: Path, value: Any) -> None:
     """Undo `flatten` for one value. A missing one leaves no trace inside a mapping."""
-    if value is None and len(path) > 1:
+    if value is None:
+        if len(path) == 1:
+            record.setdefault(path[0], None)
         return
+    holder = record
     for name in path[:-1]:
-        if not isinstance(record.get(name), dict):
-            record[name] = {}
-        record = record[name]
-    record[path[-1]] = value
+        if holder.get(name) is None:
+            holder[name] = {}
+        if not isinstance(holder := holder[name], dict):
+            break
+    if not isinstance(holder, dict) or holder.get(path[-1]) is not None:
+        raise record.error(f"{quote(path[0])} holds both a value and fields of its own; rename one")
+    holder[path[-1]] = value
 
 
 def column_path(column: str) -> Path:

@@ -22,6 +22,7 @@ class Row(NamedTuple):
 class Header(NamedTuple):
     line: int  # 0 where the table has none
     naming: Naming
+    separator: str = ""
 
 
 def filled(cells: Sequence[str]) -> int:

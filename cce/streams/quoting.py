@@ -16,7 +16,7 @@ class QuoteWatch:
 
     def __init__(self, source: Source, separator: str, header: Header, shape: Shape) -> None:
         self._source, self._separator = source, separator
-        names, copies = header.naming
+        names, copies, _ = header.naming
         read = {*shape.verbatim, *(theirs for ours, theirs in copies if ours in shape.verbatim)}
         is_csv = separator in (",", ";") or (not separator and source.is_named(".csv"))
         # People quote sentences in CSV by habit. A writer may quote all cells but the header's.

@@ -1,11 +1,12 @@
 """Records from the files named, or from standard input, in whatever format they come."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from cce.messages import CceError
+from cce.messages import CceError, quote
 from cce.streams import jsonl
 from cce.streams.fields import stages_run
 from cce.streams.options import Input
@@ -21,12 +22,15 @@ def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  #
     paths = options.paths or (STDIN,)
     stems = Counter(map(_stem, set(paths)))
     is_empty = True
+    spellings: dict[tuple[str, str], str] = {}
     for path in paths:
         # Two files of one name, in different folders, are two data sets.
         dataset = None if path == STDIN else _stem(path) if stems[_stem(path)] == 1 else path
         with Source(path, options.encoding) as source:
             for record in _read(source, shape, options):
                 is_empty = False
+                for name in shape.conditions:
+                    _check_spelling(record, name, spellings)
                 if options.dataset is not None:
                     record["dataset"] = options.dataset
                 elif dataset and record.get("dataset") is None and not stages_run(record):
@@ -36,6 +40,16 @@ def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  #
         if paths == (STDIN,):
             raise CceError("standard input holds no records; did the command before this one fail?")
         raise CceError(f"{', '.join(paths)}: there are no records")
+
+
+def _check_spelling(record: Record, name: str, spellings: dict[tuple[str, str], str]) -> None:
+    if isinstance(label := record.get(name), str):
+        plain = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+        if (other := spellings.setdefault((name, plain), label)) != label:
+            raise CceError(
+                f"{record.where}: {quote(name)} is {quote(label)} here and {quote(other)} above; "
+                "spell one condition one way, or give two conditions names that differ more"
+            )
 
 
 def _stem(path: str) -> str:

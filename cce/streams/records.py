@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from cce.messages import CceError, RowError, counted, note, quote
+from cce.streams.numbers import MISSING, SAY_WHICH, readings
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -41,9 +42,17 @@ class Record(dict[str, Any]):
         return value
 
     def number(self, name: str) -> float | None:
+        """A field's number, which may be spelled as text if it has only one reading."""
         value = self.get(name)
         if value is None or is_number(value):
             return value
+        if isinstance(value, str):
+            if value.strip().lower() in MISSING:
+                return None
+            if len(values := set(readings(value.strip()).values())) == 1:
+                return values.pop()
+            if values:
+                raise self.error(f"the mark in {value}, under {quote(name)}, {SAY_WHICH}")
         raise self.error(f"{quote(name)} is the text {quote(value)}, where a number is needed")
 
 

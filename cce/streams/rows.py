@@ -1,16 +1,20 @@
 """Rows of cells to records, for delimited text and workbooks alike."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from cce.messages import counted, note, quote
-from cce.streams import cells
-from cce.streams.fields import GROUP_FIELDS, VECTOR_FIELDS, column_path, put
-from cce.streams.headers import Header, Row, check_header, filled, unnamed
+from cce.streams import cells, signature
+from cce.streams.fields import VECTOR_FIELDS, column_path, put, stages_run
+from cce.streams.headers import SEARCHED_ROWS, Header, Row, check_header, filled, unnamed
+from cce.streams.numbers import SAY_WHICH
 from cce.streams.options import Input
 from cce.streams.records import Record, batched
 from cce.streams.shapes import Shape
 from cce.streams.sources import Source
+
+_ROLES: tuple[cells.Role, ...] = ("text", "number", "label")  # the first that a column has holds
 
 
 def read_table(
@@ -18,22 +22,24 @@ def read_table(
 ) -> Iterator[Record]:
     """Go over the rows twice: to learn each column's type, then to read them."""
     check_header(header, source)
-    names, copies = header.naming
+    names, copies, aliased = header.naming
     paths = [column_path(name) for name in names]
     holds_vectors = [len(path) > 1 and path[0] in VECTOR_FIELDS for path in paths]
+    signed = first_signature(rows, header)
+    is_ours, stages = bool(signature.stages(signed)), stages_run({"signature": signed})
     block_size = 64 if any(holds_vectors) else 4096
 
     def blocks() -> Iterator[tuple[tuple[int, ...], list[tuple[str, ...]]]]:
-        for block in batched(_body(rows(), header, source), block_size):
+        for block in batched(_body(rows(), header, is_ours, source), block_size):
             lines, table = zip(*block, strict=True)
             yield lines, list(zip(*table, strict=True))
 
-    labels = {*shape.labels, *GROUP_FIELDS, "method"}
     columns = []
     for name, is_vector in zip(names, holds_vectors, strict=True):
-        roles = [name, *(ours for ours, theirs in copies if theirs == name)]
-        is_text = is_vector or any(map(shape.is_text, roles))
-        columns.append(cells.Column(is_text, is_label=not labels.isdisjoint(roles)))
+        ours = [ours for ours, theirs in copies if theirs == name and ours not in aliased]
+        roles = {shape.role(each, stages) for each in (name, *ours)}
+        role = next((role for role in _ROLES if role in roles), None)
+        columns.append(cells.Column("text" if is_vector else role))
     used = {name for n, name in enumerate(names, 1) if name != unnamed(n)}
     used.update(theirs for _, theirs in copies)
     for _, table in blocks():
@@ -42,15 +48,19 @@ def read_table(
             if name not in used and filled(values):
                 used.add(name)
 
-    mark = options.decimal or cells.shared_mark(columns)
+    numeric = {name for name, column in zip(names, columns, strict=True) if column.holds_numbers}
+    copies = _without_numeric_aliases(header, numeric, shape, source)
+    for index in (names.index(theirs) for ours, theirs in copies if ours in aliased):
+        columns[index] = cells.Column("text")
+    # Semicolons part the cells where the comma marks decimals, and the point thousands.
+    marks = (options.decimal, header.separator != ";")
     for name, column in zip(names, columns, strict=True):
-        if cell := column.doubtful_cell(mark):
+        if cell := column.doubtful_cell(*marks):
             note(
-                f"{source.name}: {quote(name)} is read as text, since the comma in {cell} may mark "
-                "decimals or thousands; say which with --decimal comma or --decimal point"
+                f"{source.name}: {quote(name)} is read as text, since the mark in {cell} {SAY_WHICH}"
             )
     readers = {
-        index: _vector_cell if holds_vectors[index] else column.reader(mark)
+        index: _vector_cell if holds_vectors[index] else column.reader(*marks)
         for index, column in enumerate(columns)
         if names[index] in used
     }
@@ -69,6 +79,31 @@ def read_table(
             yield record
 
 
+def first_signature(rows: Callable[[], Iterator[Row]], header: Header) -> str:
+    """The first row's cell under `signature`, which shows whether cce wrote the table."""
+    if "signature" not in header.naming.names:
+        return ""
+    place = header.naming.names.index("signature")
+    signed = (row.cells[place] for row in rows() if row.line > header.line and row.cells[place:])
+    return next(filter(None, islice(signed, SEARCHED_ROWS)), "")
+
+
+def _without_numeric_aliases(
+    header: Header, numeric: set[str], shape: Shape, source: Source
+) -> tuple[tuple[str, str], ...]:
+    """A `head` column of numbers holds ratings, and a `sentence` column of them counts."""
+    naming = header.naming
+    dropped = [pair for pair in naming.copies if pair[0] in naming.aliased and pair[1] in numeric]
+    kept = tuple(pair for pair in naming.copies if pair not in dropped)
+    if not naming._replace(copies=kept).covers(shape):
+        ours, theirs = dropped[0]
+        raise source.error(
+            f"{quote(theirs)} holds only numbers; name the column with --columns {ours}=NAME",
+            header.line,
+        )
+    return kept
+
+
 def _read_column(reader: Callable[[str], Any], column: tuple[str, ...]) -> list[Any]:
     meanings = {cell: reader(cell) for cell in set(column)}
     return [meanings[cell] for cell in column]
@@ -79,10 +114,9 @@ def _vector_cell(cell: str) -> object:
     return cells.as_list(cell) or cell or None
 
 
-def _body(rows: Iterator[Row], header: Header, source: Source) -> Iterator[Row]:
+def _body(rows: Iterator[Row], header: Header, is_ours: bool, source: Source) -> Iterator[Row]:
     names = header.naming.names
     width = len(names)
-    signature = names.index("signature") if "signature" in names else None
     header_cells = None
     for row in rows:
         line, values = row
@@ -98,9 +132,9 @@ def _body(rows: Iterator[Row], header: Header, source: Source) -> Iterator[Row]:
                 line,
             )
         if len(values) != width:
-            if len(values) < width and signature is not None:
+            if len(values) < width and is_ours:
                 raise source.error("the row lacks cells: the stream was cut short or edited", line)
             row = Row(line, values[:width] + [""] * (width - len(values)))
-        if signature is not None and "signature" in values and "model" in values:
+        if is_ours and "signature" in values and "model" in values:
             raise source.error("another header starts here; name the files instead of cat", line)
         yield row

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from cce.messages import CceError, listing, quote
-from cce.streams.fields import FIELDS, GROUP_FIELDS, NESTED_FIELDS, fold
+from cce.streams.cells import Role
+from cce.streams.fields import FIELDS, GROUP_FIELDS, NESTED_FIELDS, fold, owned_by
 from cce.streams.records import Record
 
 
@@ -19,21 +21,33 @@ class Shape:
     texts: tuple[str, ...] = ()  # never numbers
     verbatim: tuple[str, ...] = ()  # texts that a model reads, quotation marks and all
     labels: tuple[str, ...] = ()  # whole numbers or text: the items 1.1 and 1.10 differ
+    numbers: tuple[str, ...] = ()  # a cell that is no number is the one blamed
+    conditions: tuple[str, ...] = ()  # in which local beside Local is a slip
     line_field: str | None = None  # what each line of a file with no header is
     prose: bool = False  # such lines may hold commas
 
     def reading(self, *names: str | None) -> "Shape":
         return replace(self, names=(*self.names, *filter(None, names)))
 
-    def is_text(self, name: str) -> bool:
+    def role(self, name: str, stages: tuple[str, ...]) -> Role:
+        """What a column is taken for, in a table that these stages of cce wrote."""
         root = name.partition(".")[0]
         known = FIELDS.get(root if root in NESTED_FIELDS else name)
-        return name in self.texts or (known is not None and known.kind in ("text", "texts"))
+        is_read = root in {"dataset", *self.names, *self.aliases, *chain(*self.needs)}
+        is_known_text = known and known.kind in ("text", "texts") and (is_read or stages)
+        if name in self.texts or is_known_text:
+            return "text"
+        if name in (*self.labels, *GROUP_FIELDS, "method"):
+            return "label"
+        is_score = known and known.kind == "number" and name in owned_by(stages)
+        return "number" if is_score or name in self.numbers else None
 
 
 def stream_shape(remedy: str, *needs: str, names: Sequence[str] = ()) -> Shape:
     """The shape of what an earlier command wrote."""
-    return Shape(needs=(needs,), remedy=remedy, names=(*GROUP_FIELDS, *needs, *names))
+    conditions = ("condition",) if "condition" in names else ()
+    names = (*GROUP_FIELDS, *needs, *names)
+    return Shape((needs,), remedy, names, labels=conditions, conditions=conditions)
 
 
 class Naming(NamedTuple):
@@ -41,6 +55,7 @@ class Naming(NamedTuple):
 
     names: tuple[str, ...]
     copies: tuple[tuple[str, str], ...]
+    aliased: frozenset[str] = frozenset()  # of ours, those that no option named
 
     def covers(self, shape: Shape) -> bool:
         present = {*self.names, *(name.partition(".")[0] for name in self.names)}
@@ -84,7 +99,8 @@ def name_columns(columns: Sequence[str], shape: Shape, chosen: Mapping[str, str]
         root, dot, rest = name.partition(".")
         if dot and fold(root) in NESTED_FIELDS and fold(root) in shape.names:
             names[index] = f"{fold(root)}.{rest if root.islower() else rest.lower()}"
-    return Naming(tuple(names), tuple((ours, names[index]) for ours, index in sources.items()))
+    copies = tuple((ours, names[index]) for ours, index in sources.items())
+    return Naming(tuple(names), copies, frozenset(sources.keys() - chosen.keys()))
 
 
 class Renamer:
@@ -94,7 +110,7 @@ class Renamer:
         @lru_cache(maxsize=256)
         def change(columns: tuple[str, ...]) -> Naming | None:
             naming = name_columns(columns, shape, chosen)
-            return None if naming == (columns, ()) else naming
+            return None if naming == Naming(columns, ()) else naming
 
         self._change = change
 

@@ -1,9 +1,15 @@
 """The string that names all that decided a record's numbers: `stage:key=value,...|stage:...`."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import quote, unquote
+
+_SEGMENT = re.compile(
+    r"((embed|surprisal|retention):model|(compose|score):items|jsdiv:bins|(correlate|accuracy):field)"
+    r"=[^\s,]*(,[a-z_]+=[^\s,]*)*"
+)
 
 
 def segment(stage: str, settings: Mapping[str, object]) -> str:
@@ -21,7 +27,7 @@ def extend(signature: object, stage: str, settings: Mapping[str, object]) -> str
 
 
 def stages(signature: object) -> dict[str, dict[str, str]]:
-    """Each stage that has run, with its settings."""
+    """Each stage that has run, with its settings. A user's own text in the field has none."""
     return _parse(str(signature or ""))
 
 
@@ -34,7 +40,7 @@ def is_of_one_word(signature: object) -> bool:
 @lru_cache(maxsize=1024)
 def _parse(signature: str) -> dict[str, dict[str, str]]:
     found = {}
-    for part in signature.split("|"):
+    for part in filter(_SEGMENT.fullmatch, signature.split("|")):
         stage, _, settings = part.partition(":")
         pairs = (pair.partition("=") for pair in settings.split(","))
         found[stage] = {key: unquote(value) for key, _, value in pairs}
