@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from cce.datasets.items import ITEMS
-from cce.datasets.stimulus_tables import STIMULI
+from cce.datasets.stimulus_tables import STIMULI, pair_shape
 from cce.messages import CceError
 from cce.streams.options import Input
 from cce.streams.read import read_records
-from tests.helpers import call, column, embedded, shared
+from tests.helpers import call, column, embedded, output, program, shared
 from tests.test_tables import read
 
 
@@ -104,3 +105,74 @@ def test_a_users_signature_is_the_users(tiny):
         ("embed:abc", "x"),
         ("embed:abc", None),
     ]
+
+
+def test_each_row_has_its_merged_cells_value():
+    rows = table("merged.xlsx", pair_shape(["good", "bad"]))
+    assert column(rows, "condition") == ["agr", "agr", "refl", "refl"]
+
+
+def test_a_workbooks_error_is_no_empty_cell():
+    book = openpyxl.Workbook()
+    for row in [["pair", "good", "rating"], [1, True, 2], [1, True, "#DIV/0!"], [1, False, 1]]:
+        book.active.append(row)
+    book.save("t.xlsx")
+    with pytest.raises(CceError, match=r"line 3.*#DIV/0!"):
+        call("accuracy", "t.xlsx", "--field", "rating")
+
+
+SENTENCES = ["The cat sat.", "A dog ran."]
+
+
+@pytest.mark.parametrize("name", ["r-names-blank.tsv", "r-table.txt", "heading.xlsx"])
+def test_two_stimuli(name):
+    assert column(table(name, STIMULI), "text") == SENTENCES
+
+
+@pytest.mark.parametrize("settings", ["", ", sep='\\t'", ", sep='\\t', quote=FALSE"])
+def test_a_table_is_read_as_r_wrote_it(settings):
+    frame = "data.frame(compound=c('red ball', 'hot dog'), x=c(1.5, NA), note=c('a', 'b'))"
+    output(program("Rscript") + " -", f"write.table({frame}, 'r.txt'{settings})")
+    rows = read(Path("r.txt").read_text())
+    assert [list(row.values()) for row in rows] == [
+        [1, "red ball", 1.5, "a"],
+        [2, "hot dog", None, "b"],
+    ]
+    assert column(table("r-names.tsv"), "c2") == ["ball", "dog"]
+
+
+def test_cells_that_spaces_part():
+    options = "--delimiter space --no-header --columns c1=1,c2=2,compound=3"
+    expected = ["birnensaft", "birne", "saft", "hausboot", "haus", "boot"]
+    assert output(f"cce embed --list-texts {options} {fault('spaced.txt')}").split() == expected
+    padded = " birne   saft birnensaft \nhaus boot  hausboot\n"
+    assert output(f"cce embed --list-texts {options}", padded).split() == expected
+
+
+def test_opening_comments_are_no_rows():
+    rows = table("commented.csv", STIMULI, header=False, columns={"text": "4", "zone": "3"})
+    assert [(row["text"], row["zone"]) for row in rows] == [("The", 1), ("cat", 2), ("sat.", 3)]
+    assert column(read("# mine\nThe cat sat.\n# more\nA dog ran.\n", STIMULI), "text") == SENTENCES
+    assert len(read("# 1. item, 2. text, 3. x\nitem,text\n1,The cat\n2,sat\n", STIMULI)) == 2
+    assert column(read("#metoo era\nred ball\n"), "compound") == ["#metoo era", "red ball"]
+
+
+def test_an_unknown_first_cell_of_one_column_is_asked_about():
+    book = openpyxl.Workbook()
+    for cell in [0, *SENTENCES]:
+        book.active.append([cell])
+    book.save("series.xlsx")
+    for path in (fault("series.csv"), "series.xlsx"):
+        with pytest.raises(CceError, match=r"--columns text='0' or with --no-header"):
+            list(read_records(Input((path,)), STIMULI))
+        for options, expected in [({"columns": {"text": "0"}}, []), ({"header": False}, ["0"])]:
+            rows = read_records(Input((path,), **options), STIMULI)
+            assert column(rows, "text") == expected + SENTENCES
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("array.json", "JSON array"), ("fence.jsonl", "fence")]
+)
+def test_syntax_is_not_scored(name, cause):
+    with pytest.raises(CceError, match=cause):
+        table(name, STIMULI)

@@ -252,9 +252,12 @@ def test_one_column_of_sentences_keeps_its_commas():
     ],
 )
 def test_quotation_marks_that_may_be_speech_are_asked_about(content):
+    header = "sentence" in content
     with pytest.raises(CceError, match=r"line 2.*--no-quotes keeps.*--quotes takes"):
-        read(content, STIMULI, "t.tsv")
-    kept, enclosing = (read(content, STIMULI, "t.tsv", quotes=q)[0]["text"] for q in (False, True))
+        read(content, STIMULI, "t.tsv", header=header)
+    kept, enclosing = (
+        read(content, STIMULI, "t.tsv", header=header, quotes=q)[0]["text"] for q in (False, True)
+    )
     assert kept == f'"{enclosing}"'
 
 

@@ -7,7 +7,7 @@ import click
 
 from cce.cli.base import Decorator, Name, Parsed, bundle, list_option, option
 from cce.compounds.options import SEED
-from cce.streams.options import INPUT_FORMATS, OUTPUT_FORMATS, Input, Output, Shard
+from cce.streams.options import DELIMITERS, INPUT_FORMATS, OUTPUT_FORMATS, Input, Output, Shard
 
 _reading = partial(option, section="Input")
 _writing = partial(option, section="Output")
@@ -24,6 +24,13 @@ def _encoding(name: str) -> str:
     except LookupError:
         raise ValueError(f"there is no encoding {name!r}; try cp1252, latin-1 or utf-16") from None
     return codecs.lookup(name).name
+
+
+def _delimiter(text: str) -> str:
+    character = DELIMITERS.get(text.lower(), "\t" if text == "\\t" else text)
+    if len(character) != 1 or character.isalnum() or character in '"\r\n':
+        raise ValueError(f"it is one of {', '.join(DELIMITERS)}, or a single mark")
+    return character
 
 
 def _shard(text: str) -> Shard:
@@ -49,6 +56,12 @@ def reads(metavar: str = "[FILE]...") -> Decorator:
             type=Parsed("OURS=THEIRS,...", _columns),
             callback=lambda _, __, value: value or {},
             help="Name a table's columns, as in compound=query or text=stimulus.",
+        ),
+        _reading(
+            "--delimiter",
+            type=Parsed("NAME|MARK", _delimiter, list(DELIMITERS)),
+            help=f"What parts a table's cells: {', '.join(DELIMITERS)}, or another mark. "
+            "[default: the one that finds the header]",
         ),
         _reading(
             "--no-header",

@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice, tee
+from itertools import chain, islice, tee
 
 from cce.messages import CceError, counted, note
 from cce.streams import limits, signature
 from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
+from cce.streams.lists import read_list
 from cce.streams.options import Input
 from cce.streams.quoting import QuoteWatch
 from cce.streams.records import Record
@@ -19,78 +20,79 @@ from cce.streams.sources import Source
 
 _ONE_COLUMN = ""
 _LONG_TAIL = 1000
-# Over a list these are its heading. They are no aliases, since in a table `item` is often a number.
-_LIST_HEADINGS = (
-    "item",
-    "items",
-    "word",
-    "words",
-    "stimulus",
-    "stimuli",
-    "entry",
-    "entries",
-    "expression",
-    "expressions",
-    "term",
-    "terms",
-)
 _QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
+_R_HEADER = re.compile(r'("[^"]*" )+"[^"]*"\s*')  # as write.table spaces it
+_COMMENT = re.compile(r"#\s")
 _NO_QUOTES = "if quotation marks are part of the text, use --no-quotes"
 
 
 def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
+    """A table, if some separator finds a header in it. Failing that, a list."""
     if options.format == "lines":
-        return _read_lines(source, shape, quotes=bool(options.quotes))
-    separators = {"csv": ",;", "tsv": "\t"}.get(options.format or "", "\t;,|")
-    openings = {
-        separator: _opening(source, separator, options) for separator in [*separators, _ONE_COLUMN]
-    }
-    if not openings[_ONE_COLUMN]:
+        return _read_lines(source, shape, options)
+    lines = source.text_lines if options.header else partial(_uncommented, source)
+    head = list(islice(lines(), 2 * SEARCHED_ROWS))
+    separators = options.delimiter or {"csv": ",;", "tsv": "\t"}.get(options.format or "", "\t;,|")
+    if not options.delimiter and head and _R_HEADER.fullmatch(head[0]):
+        separators += " "
+    openings = {sep: _opening(head, sep, options, source) for sep in [*separators, _ONE_COLUMN]}
+    if not (typed := openings[_ONE_COLUMN]):
         return iter(())
     # csv.Sniffer is misled by titles and decimal commas; the right separator finds the header.
     tabular = [
         sep
         for sep in separators
-        if _looks_tabular(openings[sep], openings[_ONE_COLUMN], sep, shape)
+        if options.delimiter or sep == " " or _looks_tabular(openings[sep], typed, sep, shape)
     ]
     likeliest = tabular[0] if tabular else _ONE_COLUMN
-    found = [
-        (separator, header)
-        for separator in (openings if options.header else [likeliest])
-        if openings[separator] and (header := find_header(openings[separator], shape, options))
-    ]
+    found = []
+    for separator in openings if options.header and not options.delimiter else [likeliest]:
+        rows = openings[separator]
+        if options.header and _has_row_names(rows, typed, separator):
+            rows[0] = Row(rows[0].line, ["", *rows[0].cells])
+        if rows and (header := find_header(rows, shape, options)):
+            found.append(header._replace(separator=separator))
     if found:
-        separator, header = max(found, key=lambda pair: _preference(*pair))
-        if above := sum(row.line < header.line for row in openings[separator]):
+        header = max(found, key=lambda each: (len(each.naming.names), not each.separator))
+        rows = openings[header.separator]
+        if above := sum(row.line < header.line for row in rows):
             note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
-        header = header._replace(separator=separator)
-        is_ours = bool(signature.stages(first_signature(openings[separator].__iter__, header)))
-        rows = partial(_rows, source, options, header, shape, is_ours)
-        return read_table(rows, header, shape, options, source)
+        is_ours = bool(signature.stages(first_signature(rows.__iter__, header)))
+        all_rows = partial(_rows, lines, source, options, header, shape, is_ours)
+        return read_table(all_rows, header, shape, options, source)
     if shape.line_field and not tabular and not options.columns:
-        quotes = options.quotes if source.is_named(".csv", ".tsv") else bool(options.quotes)
-        entries = _read_lines(source, shape, quotes)
-        first, *rest = openings[_ONE_COLUMN]
-        if options.header and rest and first.cells[0].casefold() in _LIST_HEADINGS:
-            note(f"{source.at(first.line)} is taken as a heading; --no-header makes it an entry")
-            next(entries)
-        return entries
-    raise no_header(openings[likeliest], shape, options, source)
+        return _read_lines(source, shape, options)
+    raise no_header(openings[likeliest] or typed, shape, options, source)
 
 
-def _preference(separator: str, header: Header) -> tuple[int, bool]:
-    return len(header.naming.names), separator == _ONE_COLUMN
+def _uncommented(source: Source) -> Iterator[str]:
+    """In a file that opens with a comment, each line of comment is blank."""
+    lines = source.text_lines()
+    first = next(lines, "")
+    has_comments = _COMMENT.match(first)
+    for line in chain([first], lines):
+        yield "\n" if has_comments and _COMMENT.match(line) else line
 
 
-def _opening(source: Source, separator: str, options: Input) -> list[Row]:
+def _opening(head: Sequence[str], separator: str, options: Input, source: Source) -> list[Row]:
     """The first rows, as far as this separator can read them."""
-    lines = list(islice(source.text_lines(), 2 * SEARCHED_ROWS))
     rows: list[Row] = []
     with suppress(CceError):
-        rows.extend(
-            islice(_split(lines, separator, options.quotes is not False, source), SEARCHED_ROWS)
-        )
+        split = _split(head, separator, options.quotes is not False, source)
+        rows.extend(islice(split, SEARCHED_ROWS))
     return rows
+
+
+def _has_row_names(rows: Sequence[Row], lines: Sequence[Row], separator: str) -> bool:
+    """R writes each row's name first, and gives that column no cell in the header."""
+    body = rows[1:]
+    if not body or any(len(row.cells) != len(rows[0].cells) + 1 for row in body):
+        return False
+    names = {row.cells[0] for row in body}
+    are_quoted = all(line.cells[0].startswith('"') for line in lines[:2])
+    are_counted = all(map(str.isdecimal, names)) and any(row.cells[-1].strip() for row in body)
+    # With commas and no quotes, one cell too many is more often a decimal comma.
+    return len(names) == len(body) and (are_quoted or (are_counted and separator in "\t "))
 
 
 def _looks_tabular(rows: Sequence[Row], lines: Sequence[Row], separator: str, shape: Shape) -> bool:
@@ -120,6 +122,9 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
         """`csv` is slow on vectors, so the cells after a long line's last quote go past it."""
         nonlocal number, tail
         for number, line in enumerate(lines, 1):  # noqa: B007
+            if separator == " ":  # any number of them part two cells
+                yield line.lstrip(" ")
+                continue
             cut = line.find(separator, line.rfind('"') + 1)
             line, tail = (
                 (line[:cut], line[cut:]) if 0 < cut < len(line) - _LONG_TAIL else (line, "")
@@ -151,7 +156,12 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
 
 
 def _rows(
-    source: Source, options: Input, header: Header, shape: Shape, ours: bool
+    lines: Callable[[], Iterator[str]],
+    source: Source,
+    options: Input,
+    header: Header,
+    shape: Shape,
+    ours: bool,
 ) -> Iterator[Row]:
     separator, width = header.separator, len(header.naming.names)
     first = latest = ""
@@ -159,7 +169,7 @@ def _rows(
 
     def watched() -> Iterator[str]:
         nonlocal first, latest
-        for latest in source.text_lines():
+        for latest in lines():
             first = first or latest
             raw_lines.append(latest)
             yield latest
@@ -190,16 +200,23 @@ def _joins_rows(row: Row, raw_lines: list[str], separator: str, width: int) -> b
     return spanned > 1 and all(line.count(separator) == width - 1 for line in raw_lines[-spanned:])
 
 
-def _read_lines(source: Source, shape: Shape, quotes: bool | None) -> Iterator[Record]:
-    """With `quotes` None, a line's enclosing marks are a spreadsheet's, unless that is in doubt."""
+def _read_lines(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
     if shape.line_field is None:
         raise source.error(f"plain lines cannot be read here; {shape.remedy}")
+    are_plain = options.format == "lines"
+    is_table = not are_plain and (bool(options.format) or source.is_named(".csv", ".tsv"))
+    # A spreadsheet encloses some of a column's cells in quotation marks.
+    quotes = is_table if options.quotes is None else options.quotes
     watch = QuoteWatch(source, _ONE_COLUMN, Header(0, Naming((shape.line_field,), ())), shape)
-    lines, raw_lines = tee(source.text_lines())
-    typed = filter(str.strip, raw_lines)
-    for row, raw in zip(
-        _split(lines, _ONE_COLUMN, quotes is not False, source), typed, strict=True
-    ):
-        if quotes is None:
-            watch.see(row, [raw])
-        yield Record({shape.line_field: row.cells[0]}, source.at(row.line))
+    if not are_plain and _COMMENT.match(source.opening()):
+        note(f"{source.name}: the lines that start with '# ' are taken as comments")
+
+    def rows() -> Iterator[Row]:
+        lines, raw_lines = tee(source.text_lines() if are_plain else _uncommented(source))
+        typed = filter(str.strip, raw_lines)
+        for row, raw in zip(_split(lines, _ONE_COLUMN, quotes, source), typed, strict=True):
+            if quotes and options.quotes is None:
+                watch.see(row, [raw])
+            yield row
+
+    return read_list(rows(), shape.line_field, options, source, is_table)

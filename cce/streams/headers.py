@@ -60,7 +60,8 @@ def _name(cells: Sequence[str], shape: Shape, chosen: dict[str, str]) -> Naming 
 
 def _may_be_header(rows: Sequence[Row], index: int) -> bool:
     """Tell a header from a title above it, and from data that happens to hold a column's name."""
-    row, above, below = rows[index], rows[:index], rows[index + 1 :]
+    row, below = rows[index], rows[index + 1 :]
+    above = [other for other in rows[:index] if not other.cells[0].startswith("#")]
     width = filled(row.cells)
     if width == 1:
         set_apart = not above or (len(above) <= 3 and above[-1].line < row.line - 1)

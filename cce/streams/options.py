@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 INPUT_FORMATS = ("jsonl", "h5", "csv", "tsv", "xlsx", "lines")
 OUTPUT_FORMATS = ("jsonl", "h5", "csv", "tsv", "table", "markdown", "latex")
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Input:
     paths: tuple[str, ...] = ()
     format: str | None = None
     encoding: str | None = None
+    delimiter: str | None = None
     header: bool = True
     quotes: bool | None = None  # None reads them as CSV does, and asks where they may be text
     decimal: str | None = None

@@ -61,8 +61,13 @@ def _detect(source: Source) -> str | None:
         if source.head.startswith(magic):
             return name
     opening = "".join(_COMMENTS.sub("", source.opening())[:200].split())
-    if opening.startswith('[{"'):
-        raise source.error("this is one JSON array; `jq -c '.[]'` turns it into JSON Lines")
+    plain = "; if it is plain text, use --input-format lines"
+    if opening.startswith(('[{"', '["', '[["')):
+        raise source.error(
+            f"this is one JSON array; `jq -rc '.[]'` turns it into one entry a line{plain}"
+        )
+    if opening.startswith("```"):
+        raise source.error(f"this opens with a Markdown code fence; remove the fences{plain}")
     return "jsonl" if opening.startswith(('{"', "{}")) or opening == "{" else None
 
 

@@ -56,9 +56,7 @@ def read_table(
     marks = (options.decimal, header.separator != ";")
     for name, column in zip(names, columns, strict=True):
         if cell := column.doubtful_cell(*marks):
-            note(
-                f"{source.name}: {quote(name)} is read as text, since the mark in {cell} {SAY_WHICH}"
-            )
+            note(f"{source.name}: {quote(name)} is read as text: the mark in {cell} {SAY_WHICH}")
     readers = {
         index: _vector_cell if holds_vectors[index] else column.reader(*marks)
         for index, column in enumerate(columns)
