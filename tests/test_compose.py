@@ -8,6 +8,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.linear_model import Ridge
 
 from cce.compounds import folds, score
+from cce.datasets.entries import split_entry
 from cce.messages import CceError
 from tests.helpers import (
     as_jsonl,
@@ -18,6 +19,7 @@ from tests.helpers import (
     failure,
     matrix,
     records,
+    shared,
     shell,
     word,
     write_jsonl,
@@ -78,7 +80,9 @@ def test_ridge_equals_scikit_learns_on_each_fold(size, penalty):
     )
     w, u, v = arrays(rows)
     x = np.hstack([u, v])
-    for train, test in folds.held_out_folds(folds.families(column(rows, "compound"), "en"), 5, 42):
+    for train, test in folds.held_out_folds(
+        folds.families([(r["compound"], r["c1"], r["c2"]) for r in rows], "en"), 5, 42
+    ):
         order = np.argsort(column(rows, "compound"))
         train, test = order[train], order[test]
         np.testing.assert_allclose(
@@ -113,7 +117,7 @@ def noise_with_twins(spellings):
         rows += [
             {
                 "compound": spelling.format(c1, c2, c1.upper()),
-                "c1": c1,
+                "c1": spelling.partition("{")[0] + c1,
                 "c2": c2,
                 "vectors": vectors,
             }
@@ -135,6 +139,29 @@ def test_fitted_methods_get_nothing_from_noise_even_with_plurals_and_repeats():
         noise_with_twins(["{0}{1}", "a{0}{1}", "e{0}{1}", "i{0}{1}"]), "--method", "ridge,mlp"
     )
     assert min(leaky.values()) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "language"),
+    [
+        ("fire+man", "fire+men", "en"),
+        ("zorb+knife", "zorb+knives", "en"),
+        ("tea leaf", "tea leaves", "en"),
+        ("mouse trap", "mice traps", "en"),
+        ("café table", "cafe tables", "en"),
+        ("bull's eye", "bulls+eye", "en"),
+        ("cat\u2019s paw", "cat's paw", "en"),
+        ("Baum+haus", "Baum+häuser", "de"),
+    ],
+)
+def test_twins_by_lemma_accent_and_apostrophe(first, second, language):
+    parts = [split_entry(entry) for entry in (first, second, "red ball")]
+    assert folds.families(parts, language).tolist() == [0, 0, 1]
+
+
+def test_an_irregular_plural_does_not_train_its_singular():
+    scores = call("check", shared("inputs/faults/plurals.csv"), "--method", "ridge")
+    assert np.mean(column(scores, "cosine")) == pytest.approx(0.72, abs=0.02)
 
 
 def test_train_leaves_out_twins_and_needs_the_same_embedding():

@@ -89,7 +89,7 @@ def _compose_group(
 ) -> Iterator[Record]:
     data = Triples(group, *(training or ()))
     also = [label[3] for label in data.labels] if options.group_by else []
-    family = folds.families([label[0] for label in data.labels], options.language, also)
+    family = folds.families(data.labels, options.language, also)
     if training:
         splits = folds.separate_training(family, len(group))
         items = len(splits[0].train) if splits else 0
@@ -152,6 +152,7 @@ def _settings(
         "items": items_digest(group),
         "train": training and signature.digest(map(items_digest, training)),
         "folds": None if training else options.folds,
+        "twins": "lemma",
         "group_by": options.group_by,
         "language": None if options.language == default.language else options.language,
         **{

@@ -1,15 +1,21 @@
 """Which items may be used to predict which: never an item itself, nor its twin."""
 
-from collections.abc import Callable, Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import Stemmer
 
-from cce.datasets.items import SEPARATORS
+from cce.datasets.entries import SEPARATORS
 from cce.messages import note
 from cce.stats import Codes, codes
+
+_APOSTROPHES = re.compile("['\u2019\u02bc]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class Split(NamedTuple):
@@ -30,14 +36,58 @@ def _stemmer(language: str) -> Callable[[str], str]:
     return stem
 
 
-def families(compounds: Sequence[str], language: str, also: Sequence[Any] = ()) -> Codes:
+@cache
+def _lemmatizer(language: str) -> Callable[[str], str]:
+    from simplemma.strategies import DictionaryLookupStrategy
+    from simplemma.strategies.dictionaries import LOW_MEMORY_DICTIONARY_FACTORY
+
+    look_up = DictionaryLookupStrategy(LOW_MEMORY_DICTIONARY_FACTORY).get_lemma
+
+    @cache
+    def lemma(word: str) -> str:
+        if language == "en" and word.endswith("leaves"):  # the dictionary has only the verb
+            return word[:-3] + "f"
+        with suppress(ValueError):  # it has no dictionary of this language
+            return (word and look_up(word, language)) or word
+        return word
+
+    return lemma
+
+
+def _plain(text: str) -> str:
+    """The text without case, apostrophes, or accents on Latin, Greek and Cyrillic letters."""
+    text = _APOSTROPHES.sub("", text.casefold())
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+
+
+def _twin_keys(items: Sequence[Sequence[str]], language: str) -> Iterator[list[object]]:
+    """For each item, the spellings that a twin of it would share one of."""
+    stem = cache(_stemmer(language))
+    lemma = _lemmatizer(language.partition("-")[0].lower())
+
+    @cache
+    def base_forms(text: str) -> str:
+        return _plain("".join(map(lemma, SEPARATORS.split(text.lower()))))
+
+    for compound, c1, c2, *_ in items:
+        words = SEPARATORS.split(compound.casefold())
+        plain = list(map(_plain, words))
+        yield [
+            *(_plain(stem("".join(form))) for form in (words, plain)),
+            *(_plain("".join(map(stem, form))) for form in (words, plain)),
+            ("lemma", base_forms(compound)),
+            ("lemma", base_forms(c1) + base_forms(c2)),
+        ]
+
+
+def families(items: Sequence[Sequence[str]], language: str, also: Sequence[Any] = ()) -> Codes:
     """Number the items so that twins have one number, as do items with one value in `also`.
 
-    Twins are equal but for case, separators or inflection: of the whole (flea markets, fleamarket),
-    or of a word inside it (mothers-in-law).
+    An item is a compound and its two parts. Twins are equal but for case, separators, accents,
+    apostrophes or inflection: of the whole (flea markets, fleamarket), or of a word or a part in
+    it (mothers-in-law, firemen).
     """
-    stem = _stemmer(language)
-    parent = list(range(len(compounds)))
+    parent = list(range(len(items)))
 
     def root(item: int) -> int:
         while parent[item] != item:
@@ -45,16 +95,15 @@ def families(compounds: Sequence[str], language: str, also: Sequence[Any] = ()) 
             item = parent[item]
         return item
 
+    value_keys = list(_twin_keys([(str(value), str(value), "") for value in also], language))
     first_with: dict[object, int] = {}
-    for item, compound in enumerate(compounds):
-        words = SEPARATORS.split(compound.casefold())
-        keys: list[object] = [stem("".join(words)), "".join(map(stem, words))]
-        if also:
-            keys.append(("also", stem(str(also[item]).casefold())))
+    for item, keys in enumerate(_twin_keys(items, language)):
+        if also:  # as a compound of one part, so that the values man and men are one
+            keys += [("also", key) for key in value_keys[item]]
         for key in keys:
             earlier = root(first_with.setdefault(key, item))
             parent[root(item)] = earlier
-    return codes(map(root, range(len(compounds))))
+    return codes(map(root, range(len(items))))
 
 
 def held_out_folds(family: Codes, folds: int, seed: int) -> list[Split]:
