@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from wordfreq import zipf_frequency
 
-from cce.datasets.items import Parts, split_entry, to_items
+from cce.datasets.entries import Parts, split_entry
+from cce.datasets.items import to_items
 from cce.datasets.options import Splitting
 from cce.messages import CceError
 from cce.streams.records import Record, Skipper
-from tests.helpers import call, column, failure, records, shared
+from tests.helpers import call, column, failure, output, records, shared
 
 LADEC = "data/LADECv1-2019.csv"
 WORD = st.text("abcdéß字", min_size=1, max_size=6)
@@ -66,6 +67,65 @@ def test_an_entry_with_no_one_split_is_refused(entry, message):
 def test_a_row_that_lacks_its_constituents_is_not_split_by_a_guess():
     with pytest.raises(CceError, match="has no c1"):
         item(compound="Total", c1=None, c2=None)
+
+
+def texts_in(name, *options):
+    return output(f"cce embed --list-texts {shared(f'inputs/faults/{name}')} {' '.join(options)}")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("three.csv", "", "third part, 'holder'"),
+        ("head-first.csv", "--language pt", "--columns c1=head"),
+        ("tagged.txt", "", "--strip-tags"),
+        ("total.csv", "", "line 4: 'Total' looks like a row of totals"),
+        ("plus.txt", "", "may be text or a mark"),
+    ],
+)
+def test_an_item_with_another_likely_reading_is_refused(name, options, message):
+    assert message in failure(f"cce embed --list-texts {shared(f'inputs/faults/{name}')} {options}")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "texts"),
+    [
+        ("rated-parts.csv", "", "guinea pig,guinea,pig,flea market,flea,market"),
+        (
+            "head-first.csv",
+            "--language pt --columns c1=head,c2=modifier",
+            "vinho tinto,vinho,tinto",
+        ),
+        ("tagged.txt", "--strip-tags", "rain coat,rain,coat,flea market,flea,market"),
+        ("plus.txt", "--split last", "Disney+ subscription,Disney+,subscription,LGBTQ+ rights"),
+    ],
+)
+def test_the_texts_are_those_meant(name, options, texts):
+    assert texts_in(name, options).replace("\n", ",").startswith(texts)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"compound": "bookstore_NOUN"},
+        {"compound": "flea-n market-n"},
+        {"compound": "rain/NN coat/NN"},
+        {"c1": "red_J", "c2": "ball_N"},
+    ],
+)
+def test_tags_are_refused_or_stripped(fields):
+    with pytest.raises(CceError, match="--strip-tags"):
+        item(**fields)
+    assert item(Splitting(strip_tags=True), **fields)[0].replace(" ", "").isalpha()
+
+
+def test_what_only_looks_like_a_tag_a_number_or_a_mark_is_text():
+    assert item(compound="vitamin-a") == ("vitamin-a", "vitamin", "a")
+    assert item(compound="4 wheel", c1=4, c2="wheel") == ("4 wheel", "4", "wheel")
+    assert item(compound="C++ + compiler") == ("C++ compiler", "C++", "compiler")
+    assert item(Splitting(split="last"), compound="Black+Decker drill")[1] == "Black+Decker"
+    with pytest.raises(CceError, match=r"0\.4 is no part"):
+        item(compound="guinea pig", c1=0.4, c2=0.5)
 
 
 def test_joiner_and_language():

@@ -73,13 +73,18 @@ def _protect_inputs(ctx: click.Context) -> None:
 command = functools.partial(click.command, cls=Command)
 
 
+def was_typed(parameter: str) -> bool:
+    """Whether the call has this parameter on its command line."""
+    source = click.get_current_context().get_parameter_source(parameter)
+    return source is click.core.ParameterSource.COMMANDLINE
+
+
 def only_for(choice: str, parameters: Mapping[str, Sequence[str]]) -> None:
     """Refuse a parameter that was typed but belongs to another choice, and would do nothing."""
     ctx = click.get_current_context()
     others = {name for names in parameters.values() for name in names} - set(parameters[choice])
     for parameter in ctx.command.params:
-        source = ctx.get_parameter_source(parameter.name or "")
-        if parameter.name in others and source is click.core.ParameterSource.COMMANDLINE:
+        if parameter.name in others and was_typed(parameter.name or ""):
             typed = parameter.opts[0] if isinstance(parameter, click.Option) else "a FILE"
             raise click.UsageError(f"{typed} does not apply to {choice}")
 
@@ -95,18 +100,23 @@ def bundle(name: str, kind: type, *options: Decorator) -> Decorator:
     """Add options to a command, and pass them to it as one dataclass.
 
     An option's name is that of its field, with `NAME_` before it where two bundles would clash.
+    A dataclass with a field `given` gets the names of those that were typed.
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def bundled(**given: Any) -> Any:
-            fields = {}
+            fields: dict[str, Any] = {}
+            typed: set[str] = set()
             for field in dataclasses.fields(kind):
                 key = next(
                     (key for key in (f"{name}_{field.name}", field.name) if key in given), None
                 )
                 if key:
                     fields[field.name] = given.pop(key)
+                    typed.update([field.name] if was_typed(key) else ())
+            if hasattr(kind, "given"):
+                fields["given"] = frozenset(typed)
             return function(**given, **{name: kind(**fields)})
 
         decorated: Callable[..., Any] = bundled

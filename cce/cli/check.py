@@ -81,6 +81,7 @@ def check(
         )
     else:
         records = read_records(source, items_shape(embedding).reading(composition.group_by))
+    splitting = replace(splitting, are_parts_named="c1" in source.columns)
     skipper = Skipper(skip_invalid)
     items = spool_items(to_items(records, splitting, skipper), embedding, skipper)
     vectors = embed(items, models, embedding, use_cache, skipper)

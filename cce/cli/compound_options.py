@@ -63,6 +63,11 @@ splitting = bundle(
         help="What joins c1 and c2 where no compound is given. [default: a space]",
     ),
     option(
+        "--strip-tags",
+        is_flag=True,
+        help="Take off part-of-speech tags, as in rain_NOUN or flea-n.",
+    ),
+    option(
         "--language",
         default="en",
         show_default=True,

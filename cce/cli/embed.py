@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from cce.cli import compound_options, stream_options
 from cce.cli.base import command, option
 from cce.datasets.options import Splitting
@@ -51,6 +53,7 @@ def embed(
     from cce.streams.write import write_lines, write_records
 
     compound_options.check_embedding(models, embedding)
+    splitting = replace(splitting, are_parts_named="c1" in source.columns)
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     records = read_records(source, stage.items_shape(embedding))
     items = stage.spool_items(to_items(records, splitting, skipper), embedding, skipper).keep(shard)

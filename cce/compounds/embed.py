@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cce.compounds.options import METHODS
-from cce.datasets.items import ITEMS, ROLES, SEPARATORS, tidy
+from cce.datasets.entries import SEPARATORS
+from cce.datasets.items import ITEMS, ROLES, tidy
 from cce.messages import CceError, listing, note, progress, quote
 from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
@@ -59,7 +60,8 @@ def _alternatives(item: Record) -> dict[Path, str]:
 
 def _in_context(item: Record, context: str, surface: str | None) -> Text:
     """The compound where it stands in its sentence, in any case and with any separator."""
-    sentence = tidy(str(item.require(context, "--context names the column of sentences")))
+    item.require(context, "--context names the column of sentences")
+    sentence = tidy(item.short_text(context))
     if surface and surface not in item:
         item.require(surface, "--surface names the column of inflected forms")
     form = tidy(str((surface and item[surface]) or item["compound"]))

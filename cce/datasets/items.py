@@ -1,12 +1,13 @@
 """Items: a compound and its two constituents, from a table or from entries as people type them."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
+from cce.datasets.entries import SEPARATORS, Parts, has_tags, split_entry, without_tags
 from cce.datasets.options import Splitting
 from cce.messages import CceError, note, quote
+from cce.streams.fields import fold
+from cce.streams.numbers import looks_like_number
 from cce.streams.records import Record, Skipper
 from cce.streams.shapes import Shape
 
@@ -22,15 +23,10 @@ ITEMS = Shape(
     },
     line_field="compound",
 )
-_HYPHENS = "\u2010\u2011-"
-SEPARATORS = re.compile(f"[\\s_{_HYPHENS}]+")
-
-
-class Parts(NamedTuple):
-    compound: str
-    c1: str
-    c2: str
-    guessed: bool = False
+_HEAD_FINAL = "af da de en et fi hu is ja ko nb nl nn no sv tr zh".split()
+# Words that end a sheet of numbers. The second kind are compounds too.
+_SUMMARIES = "total totals sum mean means average avg median sd std count summe gesamt".split()
+_MAYBE_SUMMARIES = ("grand total", "subtotal", "overall")
 
 
 def tidy(text: str) -> str:
@@ -39,46 +35,107 @@ def tidy(text: str) -> str:
 
 
 def to_items(records: Iterable[Record], splitting: Splitting, skipper: Skipper) -> Iterator[Record]:
-    has_swapped = False
+    """Each record with its `compound`, `c1` and `c2`."""
+    maker = _ItemMaker(splitting)
+    yield from skipper.map(maker.item, records)
+    if unused := splitting.given & _APPLIES_TO.keys() - maker.used:
+        raise CceError(f"--{min(unused)} is for {_APPLIES_TO[min(unused)]}, and there are none")
 
-    def to_item(record: Record) -> Record:
-        nonlocal has_swapped
-        compound, c1, c2 = (_text(record, role) for role in ROLES)
+
+_APPLIES_TO = {"split": "entries without c1 and c2", "joiner": "rows of c1 and c2 with no compound"}
+
+
+class _ItemMaker:
+    def __init__(self, splitting: Splitting) -> None:
+        self._splitting = splitting
+        self.used: set[str] = set()
+        self._has_swapped = False
+        self._previous = ""
+
+    def item(self, record: Record) -> Record:
+        compound, c1, c2 = self._texts(record)
         if c1 and c2:
-            parts = Parts(compound or c1 + splitting.joiner + c2, c1, c2)
-            if compound and _second_is_first(compound, c1, c2):
-                parts = Parts(compound, c2, c1)
-                if not has_swapped:
-                    note(
-                        f"{record.where}: {quote(c2)} is written first in {quote(compound)}, "
-                        "so it is c1"
-                    )
-                has_swapped = True
+            parts = self._given(record, compound, c1, c2)
         elif not compound:
             raise record.error("an item needs a compound, or both c1 and c2")
         elif "c1" in record and "c2" in record:  # such as a row of totals
             raise record.error(f"{quote(compound)} has no {'c2' if c1 else 'c1'}")
         else:
-            try:
-                parts = split_entry(compound, splitting)
-            except ValueError as fault:
-                raise record.error(f"{quote(compound)} {fault}") from None
+            parts = self._split(record, compound)
+        self._previous = parts.compound
         named = dict(zip(ROLES, parts, strict=False))
         item = Record(named | record | named, record.where)
         if parts.guessed:
             item["split_guessed"] = True
         return item
 
-    return skipper.map(to_item, records)
+    def _texts(self, record: Record) -> list[str]:
+        typed = [_cell(record, role) for role in ROLES]
+        if self._splitting.strip_tags:
+            typed = list(map(without_tags, typed))
+        elif tagged := next(filter(has_tags, [typed[0], f"{typed[1]} {typed[2]}"]), None):
+            raise record.error(
+                f"{quote(tagged)} has part-of-speech tags, which would be embedded; "
+                "--strip-tags takes them off"
+            )
+        return [tidy(text.replace("_", " ")) for text in typed]
+
+    def _given(self, record: Record, compound: str, c1: str, c2: str) -> Parts:
+        if isinstance(third := record.get("c3") or record.get("C3"), str):
+            raise record.error(
+                f"there is a third part, {quote(third)}, and an item has two; join two of them, "
+                "or rename the column c3"
+            )
+        if not compound:
+            self._check_order(record)
+            self.used.add("joiner")
+            return Parts(c1 + self._splitting.joiner + c2, c1, c2)
+        for part in (c1, c2):
+            if part not in compound and not part.isalpha() and looks_like_number(part):
+                raise record.error(
+                    f"the number {part} is no part of {quote(compound)}; rename its column, or "
+                    "name the parts with --columns"
+                )
+        if not _second_is_first(compound, c1, c2):
+            return Parts(compound, c1, c2)
+        if not self._has_swapped:
+            note(f"{record.where}: {quote(c2)} is written first in {quote(compound)}, so it is c1")
+        self._has_swapped = True
+        return Parts(compound, c2, c1)
+
+    def _check_order(self, record: Record) -> None:
+        """A modifier comes before its head in some languages only."""
+        language = self._splitting.language
+        if self._splitting.are_parts_named or language.partition("-")[0].lower() in _HEAD_FINAL:
+            return
+        for head in (name for name in record if fold(name) in ("head", "noun")):
+            if record[head] == record["c2"]:
+                raise CceError(
+                    f"{record.where}: in --language {language} the head may come first or last; "
+                    f"give the written order, as in --columns c1={head},c2=NAME"
+                )
+
+    def _split(self, record: Record, entry: str) -> Parts:
+        self.used.add("split")
+        stands_out = entry[0].isupper() and self._previous.islower()
+        word = entry.casefold().rstrip(":")
+        if word in _SUMMARIES or (stands_out and word in _MAYBE_SUMMARIES):
+            raise record.error(
+                f"{quote(entry)} looks like a row of totals; remove it, or mark its parts with +"
+            )
+        try:
+            return split_entry(entry, self._splitting)
+        except ValueError as fault:
+            raise record.error(f"{quote(entry)} {fault}") from None
 
 
-def _text(record: Record, role: str) -> str:
+def _cell(record: Record, role: str) -> str:
     value = record.get(role)
     if isinstance(value, list | dict):
         raise record.error(f"{role} must be text")
     if isinstance(value, bool) or value in ("TRUE", "FALSE"):  # a spreadsheet's doing
         return str(value).lower()
-    return "" if value is None else tidy(str(value).replace("_", " "))
+    return "" if value is None else record.short_text(role)
 
 
 def _second_is_first(compound: str, c1: str, c2: str) -> bool:
@@ -87,56 +144,3 @@ def _second_is_first(compound: str, c1: str, c2: str) -> bool:
         return whole != first + second
     in_order = whole.startswith(first) or whole.endswith(second)
     return not in_order and (whole.startswith(second) or whole.endswith(first))
-
-
-def split_entry(entry: str, splitting: Splitting = Splitting()) -> Parts:  # noqa: B008
-    """Split a tidy entry. A ValueError says why it cannot be done."""
-    if "+" in entry:
-        left, _, right = entry.partition("+")
-        c1, c2 = (part.strip(" " + _HYPHENS) for part in (left, right))
-        if "+" in right or not c1 or not c2:
-            raise ValueError("must have one + with a part on each side")
-        return Parts(tidy(left + right), c1, c2)
-    gaps = [gap for gap in SEPARATORS.finditer(entry) if gap.start() and gap.end() < len(entry)]
-    if splitting.split:
-        gaps = [gap for gap in gaps if " " in gap[0]] or gaps
-        if not gaps:
-            raise ValueError(
-                "is one word, and --split guesses nothing; mark its parts, as in book+store"
-            )
-        gaps = gaps[:1] if splitting.split == "first" else gaps[-1:]
-    if len(gaps) > 1:
-        last = gaps[-1]
-        mark = " + " if last[0] == " " else last[0] + "+"
-        example = entry[: last.start()] + mark + entry[last.end() :]
-        raise ValueError(
-            f"can be split in {len(gaps)} places; mark one, as in {quote(example)}, or use "
-            "--split first|last"
-        )
-    if gaps:
-        return Parts(entry, entry[: gaps[0].start()], entry[gaps[0].end() :])
-    cut = _guess_cut(entry, splitting.language)
-    return Parts(entry, entry[:cut], entry[cut:], guessed=True)
-
-
-def _guess_cut(word: str, language: str) -> int:
-    """The cut into the two most frequent words, of three letters or more if there are such."""
-    from wordfreq import zipf_frequency
-
-    for shortest in (3, 2) if len(word) <= 100 else ():
-        try:
-            scores = {
-                cut: (zipf_frequency(word[:cut], language), zipf_frequency(word[cut:], language))
-                for cut in range(shortest, len(word) - shortest + 1)
-            }
-        except (LookupError, ValueError, ImportError):
-            raise CceError(
-                f"there is no word list to split by for --language {language}; mark the "
-                "parts with +"
-            ) from None
-        if known := {cut: sum(pair) for cut, pair in scores.items() if all(pair)}:
-            return max(known, key=known.__getitem__)
-    raise ValueError(
-        "is not made of two known words; mark its parts, as in book+store "
-        "(--split first|last cuts a longer phrase at a space)"
-    )

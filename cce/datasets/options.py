@@ -13,6 +13,9 @@ class Splitting:
     joiner: str = " "
     split: str | None = None  # "first" or "last"
     language: str = "en"
+    strip_tags: bool = False
+    are_parts_named: bool = False  # --columns says which column is c1
+    given: frozenset[str] = frozenset()  # the fields that were asked for, and must be used
 
 
 @dataclass(frozen=True)

@@ -185,6 +185,13 @@ def is_probe(record: Record, wording: Wording) -> bool:
     return "text" not in record
 
 
+def refuse_long_texts(record: Record, remedy: str = "") -> None:
+    """Refuse a text that is past the limit, before it is taken apart into words."""
+    for name in ("text", "context", "probe", CONTEXT, THEN):
+        if isinstance(record.get(name), str):
+            record.short_text(name, remedy)
+
+
 def context_of(record: Record, wording: Wording, has_probe: bool = False) -> str:
     """What is read before the record's text."""
     if wording.context is not None:

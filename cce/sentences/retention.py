@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cce.datasets.options import Wording
-from cce.datasets.stimuli import Stimulus
+from cce.datasets.stimuli import Stimulus, refuse_long_texts
 from cce.messages import progress, quote
 from cce.models.batching import Ids
 from cce.models.network import Network
@@ -89,6 +89,7 @@ def retention(
     skipper: Skipper,
 ) -> Iterator[Record]:
     def checked(record: Record) -> Record:
+        refuse_long_texts(record)
         Stimulus(record, wording).span()
         return record
 

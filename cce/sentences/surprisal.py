@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cce.datasets.options import Wording
 from cce.datasets.spacing import Chars
-from cce.datasets.stimuli import Stimulus, is_probe
+from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import counted, note, progress
 from cce.models.network import Network
 from cce.models.options import Runtime
@@ -199,6 +199,8 @@ def surprisal(
         return stimulus.aimed() if unit == "target" else stimulus
 
     def checked(record: Record) -> Record:
+        if not options.stride:
+            refuse_long_texts(record, "; --stride N scores it in overlapping windows")
         stimulus_of(record)
         return record
 

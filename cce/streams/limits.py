@@ -1,6 +1,7 @@
 """How large an input may be. docs/streams.md states each of these."""
 
 LINE_BYTES = 64 * 2**20
+TEXT_CHARACTERS = 1_000_000
 NESTING = 32
 COLUMNS = 10_000
 SHEET_CELLS = 20_000_000

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from cce.messages import CceError, RowError, counted, note, quote
+from cce.streams import limits
 from cce.streams.numbers import MISSING, SAY_WHICH, readings
 
 T = TypeVar("T")
@@ -40,6 +41,15 @@ class Record(dict[str, Any]):
         if value is None:
             raise self.error(f"no value for {quote(name)}" + (f"; {remedy}" if remedy else ""))
         return value
+
+    def short_text(self, name: str, remedy: str = "") -> str:
+        """A field as a text for a model. One far beyond any window is refused before any work."""
+        if len(text := str(self[name])) > limits.TEXT_CHARACTERS:
+            raise self.error(
+                f"the text is too long: it has {len(text):,} characters, and the limit is "
+                f"{limits.TEXT_CHARACTERS:,}{remedy}"
+            )
+        return text
 
     def number(self, name: str) -> float | None:
         """A field's number, which may be spelled as text if it has only one reading."""
