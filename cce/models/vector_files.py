@@ -1,10 +1,11 @@
 """Reading the vectors of some texts from a file that may be far larger than memory."""
 
-import gzip
 import re
+import shutil
 import struct
 import tempfile
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 
+from cce.models.archives import VectorFile
 from cce.models.pooling import Array
 from cce.streams import limits
 from cce.streams.records import batched
@@ -21,28 +23,45 @@ Entries = Iterator[tuple[bytes, bytes]]  # each word with its numbers, unparsed
 FromSubwords = Callable[[str], Array | None]
 _ROWS_AT_ONCE = 1024
 _FASTTEXT = struct.pack("<i", 793712314)
+_PARQUET, _NUMPY = b"PAR1", b"\x93NUMPY"
+_UNKNOWN_FORMAT = "it is in none of the formats that `cce embed --help` lists"
 _HEADER = re.compile(rb"\s*([0-9]+) ([0-9]+)\s*")
 _NUMBERS = re.compile(rb"(?: +[-+0-9.eE]+)+\s*")
 
 
-def read(file: Path, keys: Path | None, wanted: Collection[str]) -> tuple[Found, FromSubwords]:
-    with _open(file) as stream:
-        head = stream.read(8)
-    if head.startswith(_FASTTEXT):
-        return _read_fasttext(file, wanted)
+@contextmanager
+def read(
+    file: VectorFile, keys: Path | None, wanted: Collection[str]
+) -> Iterator[tuple[Found, FromSubwords]]:
+    """The wanted vectors that the file lists, and a way to build those that it does not."""
+    with file.open() as stream:
+        head = stream.read(262)
     if head.startswith(b"\x80"):
         raise ValueError("it is a pickle, which cce never loads; use save_word2vec_format")
-    if head.startswith(b"PAR1"):
-        found = _parquet_rows(file, wanted)
-    elif head.startswith(b"\x93NUMPY"):
-        found = _npy_rows(file, keys, wanted)
-    else:
-        found = _word2vec_rows(file, wanted)
-    return found, lambda _: None
+    if head[257:] == b"ustar":
+        raise ValueError("it is a tar archive; unpack it, and name the file of vectors")
+    if not head.startswith((_FASTTEXT, _PARQUET, _NUMPY)):
+        yield _word2vec_rows(file, wanted), lambda _: None
+        return
+    with _on_disk(file) as path:
+        if head.startswith(_FASTTEXT):
+            yield _read_fasttext(path, wanted)
+        elif head.startswith(_PARQUET):
+            yield _parquet_rows(path, wanted), lambda _: None
+        else:
+            yield _npy_rows(path, keys, wanted), lambda _: None
 
 
-def _open(file: Path) -> IO[bytes]:
-    return cast(IO[bytes], gzip.open(file)) if file.suffix == ".gz" else file.open("rb", 2**20)
+@contextmanager
+def _on_disk(file: VectorFile) -> Iterator[Path]:
+    """For the formats that are not read from start to end."""
+    if not file.is_packed:
+        yield file.path
+        return
+    with file.open() as stream, tempfile.NamedTemporaryFile() as unpacked:
+        shutil.copyfileobj(stream, unpacked, 2**20)
+        unpacked.flush()
+        yield Path(unpacked.name)
 
 
 def _parquet_rows(file: Path, wanted: Collection[str]) -> Found:
@@ -75,17 +94,18 @@ def _npy_rows(file: Path, keys: Path | None, wanted: Collection[str]) -> Found:
         yield from zip((texts[row] for row in rows), mapped()[rows], strict=True)
 
 
-def _word2vec_rows(file: Path, wanted: Collection[str]) -> Found:
+def _word2vec_rows(file: VectorFile, wanted: Collection[str]) -> Found:
     """word2vec, GloVe and .vec files. The wanted entries are copied out, and gensim reads those."""
     from gensim.models import KeyedVectors
 
-    with _open(file) as stream, tempfile.TemporaryDirectory() as folder:
+    with file.open() as stream, tempfile.TemporaryDirectory() as folder:
         lines = iter(partial(stream.readline, limits.LINE_BYTES), b"")
         first = next(lines, b"").removeprefix(b"\xef\xbb\xbf")
         header = _HEADER.fullmatch(first)
         size = int(header[2]) if header else len(first.split()) - 1
-        if not 0 < size <= limits.VECTOR_SIZE:
-            raise ValueError("it is in none of the formats that `cce embed --help` lists")
+        is_glove = _NUMBERS.fullmatch(b" " + first.partition(b" ")[2])
+        if not (0 < size <= limits.VECTOR_SIZE and (header or is_glove)):
+            raise ValueError(_UNKNOWN_FORMAT)
         is_binary = False
         if header:
             start = stream.tell()
@@ -101,7 +121,10 @@ def _word2vec_rows(file: Path, wanted: Collection[str]) -> Found:
         for block in batched(_first_entries(entries, wanted, promised), _ROWS_AT_ONCE):
             body = (b"%d %s\n" % (row, numbers) for row, (_, numbers) in enumerate(block))
             extract.write_bytes(b"%d %d\n" % (len(block), size) + b"".join(body))
-            vectors = KeyedVectors.load_word2vec_format(str(extract), binary=is_binary).vectors
+            try:
+                vectors = KeyedVectors.load_word2vec_format(str(extract), binary=is_binary).vectors
+            except ValueError:  # its message quotes the bytes
+                raise ValueError("an entry holds something other than numbers") from None
             yield from zip((word.decode() for word, _ in block), vectors, strict=True)
 
 
@@ -118,10 +141,10 @@ def _first_entries(entries: Entries, wanted: Collection[str], promised: int | No
 
 
 def _text_entries(lines: Iterator[bytes], size: int) -> Entries:
-    for line in filter(None, map(bytes.rstrip, lines)):
+    for number, line in enumerate(filter(None, map(bytes.rstrip, lines)), 1):
         spaces = line.count(b" ")
         if spaces < size:
-            raise ValueError(f"the line that starts {line[:20]!r} has fewer than {size} numbers")
+            raise ValueError(f"entry {number:,} has fewer than {size} numbers")
         *word, numbers = line.split(b" ", spaces - size + 1)  # a few GloVe words hold spaces
         yield b" ".join(word), numbers
 
@@ -142,8 +165,6 @@ def _read_fasttext(file: Path, wanted: Collection[str]) -> tuple[Found, FromSubw
 
     from gensim.models.fasttext import ft_ngram_hashes
 
-    if file.suffix == ".gz":
-        raise ValueError("a fastText model must be unpacked first, with gunzip")
     with file.open("rb") as stream:
         data: Any = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
     try:
