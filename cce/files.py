@@ -1,15 +1,19 @@
 """Where cce keeps files, and how it writes one whole or not at all."""
 
+import hashlib
 import io
 import os
 import shutil
 import tempfile
+import time
 import uuid
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+_SETTLED_NS = 2 * 10**9
 
 
 def cache_folder() -> Path:
@@ -18,6 +22,28 @@ def cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("cce")
+
+
+def content_digest(file: Path) -> str:
+    """A file's SHA-256. It is remembered for as long as the file is not touched."""
+    stat = file.stat()
+    state = f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} "
+    memo = digests_folder() / hashlib.sha256(os.fsencode(file.resolve())).hexdigest()
+    with suppress(OSError, ValueError):
+        if (known := memo.read_text()).startswith(state) and len(known) == len(state) + 64:
+            return known[len(state) :]
+    with file.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    # A file that was written just now could change again within the same tick of its clock.
+    if time.time_ns() - stat.st_ctime_ns > _SETTLED_NS:
+        with suppress(OSError):
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.write_text(state + digest)
+    return digest
+
+
+def digests_folder() -> Path:
+    return cache_folder() / "digests"
 
 
 def scratch_file(owner: object) -> io.BufferedRandom:

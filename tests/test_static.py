@@ -1,6 +1,14 @@
 """Static vectors against gensim, on files that gensim wrote."""
 
+import bz2
+import gzip
+import hashlib
+import lzma
+import os
 import pickle
+import shutil
+import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +17,7 @@ import pytest
 from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors, save_facebook_model
 
+from cce import files
 from cce.messages import CceError
 from tests.helpers import call, column, items, matrix, output, shell
 
@@ -150,3 +159,80 @@ def test_no_pickle_is_loaded():
         with pytest.raises(CceError):
             call(*arguments, given=KNOWN)
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("packing", ["bz2", "xz", "zip", "zip/v/w"])
+def test_vectors_as_they_are_published(vectors, packing, binary):
+    vectors.save_word2vec_format("w", binary=binary)
+    if packing.startswith("zip"):
+        with zipfile.ZipFile("w.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write("w", "v/w")
+            archive.writestr("README", "About")
+            archive.writestr("meta.json" if packing == "zip" else "other.txt", "a 1 2")
+    else:
+        compress = {"bz2": bz2.compress, "xz": partial(lzma.compress, preset=0)}[packing]
+        Path(f"w.{packing}").write_bytes(compress(Path("w").read_bytes()))
+    rows = call("embed", "-m", f"static:w.{packing}", given=KNOWN)
+    assert np.array_equal(matrix(rows), vectors[["flea_market", "bookstore"]])
+    if "/" in packing:
+        with pytest.raises(CceError, match=r"holds 'v/w', 'other.txt'; name one"):
+            call("embed", "-m", "static:w.zip", given=KNOWN)
+
+
+def test_a_packed_fasttext_model():
+    save_facebook_model(FastText([WORDS], vector_size=4, min_count=1, bucket=50), "model.bin")
+    Path("model.bin.gz").write_bytes(gzip.compress(Path("model.bin").read_bytes()))
+    plain, packed = (call("embed", "-m", f"static:model.bin{s}", given=KNOWN) for s in ("", ".gz"))
+    assert np.array_equal(matrix(plain), matrix(packed))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\x28\xb5\x2f\xfd \x00\xff \x01\n\xfe\n",
+        b"flea 1 2\n\xff\x00\n",
+        b"the 1 2\nflea \xff \x01\n",
+        b"PK\x03\x04\xff\xff",
+        b"\xfd7zXZ\x00\xff",
+        b"\x1f\x8b\xff\xff\x00\x00\x00\x00\x00\x00",
+        b"\x93NUMPY\x01\x00\x04\x00\xff\x00\x01\n",
+    ],
+)
+def test_no_message_shows_raw_bytes(content):
+    Path("w").write_bytes(content)
+    with pytest.raises(CceError, match=r"^w: ") as raised:
+        call("embed", "-m", "static:w", given=KNOWN)
+    assert str(raised.value).isprintable()
+    assert "\\x" not in str(raised.value)
+
+
+@pytest.mark.parametrize("kind", ["static", "folder"])
+def test_copies_of_a_model_are_one_group(vectors, tiny, kind):
+    if kind == "static":
+        vectors.save_word2vec_format("here")
+        shutil.copy("here", "there")
+    else:
+        for name in ("here", "there"):
+            shutil.copytree(tiny("bert"), name, copy_function=shutil.copy)
+    prefix, options = ("static:", ()) if kind == "static" else ("", ("--engine", "torch"))
+    parts = [
+        call("embed", "-m", prefix + name, *options, given=[entry])[0]
+        for name, entry in zip(("here", "there"), KNOWN, strict=True)
+    ]
+    scores = call("score", given=call("compose", "--method", "add", given=parts))
+    assert column(call("jsdiv", given=scores), "n") == [2]
+
+
+def test_a_digest_is_remembered_until_the_file_changes(empty_cache, monkeypatch):
+    monkeypatch.setattr(files, "_SETTLED_NS", -(10**9))
+    path = Path("w")
+    path.write_text("a 1 2\n")
+    first, stat = files.content_digest(path), path.stat()
+    with monkeypatch.context() as patch:
+        patch.delattr(hashlib, "file_digest")
+        assert files.content_digest(path) == first == hashlib.sha256(b"a 1 2\n").hexdigest()
+    while path.stat().st_ctime_ns == stat.st_ctime_ns:
+        path.write_text("a 1 3\n")
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert files.content_digest(path) != first

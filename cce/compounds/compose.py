@@ -45,7 +45,7 @@ def read_training(path: str | None) -> Iterator[Record] | None:
 
 def _embedding(key: GroupKey) -> tuple[Any, ...]:
     return (
-        key.model,
+        signature.model_content(key.signature or "") or key.model,
         key.layer,
         signature.without(key.signature, ("compose", "score")),
     )

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import orjson
 
+from cce.files import content_digest
 from cce.messages import CceError, first_line, quote
-from cce.streams.signature import digest
+from cce.streams.signature import BY_CONTENT, digest
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _SETTINGS = [
@@ -25,16 +26,12 @@ _MODEL_FILES = (".json", ".txt", ".safetensors", ".bin", ".model", ".py", ".jinj
 @dataclass(frozen=True)
 class Location:
     name: str
-    version: str  # a commit, or a digest of a folder's file sizes and times
+    version: str  # a commit, or a digest of the content of a folder's files
     folder: Path | None = None
 
     @property
     def label(self) -> str:
-        return f"{self.folder.name if self.folder else self.name}@{self.version[:12]}"
-
-
-def fingerprint(*files: Path) -> str:
-    return digest((str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files)
+        return (BY_CONTENT if self.folder else f"{self.name}@") + self.version[:12]
 
 
 def locate(name: str, revision: str | None = None) -> Location:
@@ -46,7 +43,8 @@ def locate(name: str, revision: str | None = None) -> Location:
             raise CceError(f"{name} is a folder, which has no --revision")
         folder = folder.resolve()
         files = [*folder.glob("*"), *folder.glob("[0-9]*_*/*")]
-        version = fingerprint(*sorted(file for file in files if file.suffix in _MODEL_FILES))
+        own = sorted(f for f in files if f.suffix in _MODEL_FILES and not f.name.startswith("."))
+        version = digest((str(file.relative_to(folder)), content_digest(file)) for file in own)
         return Location(name, version, folder)
     if is_path or folder.is_file():
         hint = "; for a file of word vectors, write static:FILE" if folder.is_file() else ""

@@ -1,17 +1,24 @@
 """Vectors looked up in a file: word vectors, or a user's own table of them."""
 
+import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from lzma import LZMAError
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
-from cce.files import Heap
+from cce.files import Heap, content_digest
 from cce.messages import CceError, counted, first_line, listing, quote
 from cce.models import vector_files
+from cce.models.archives import VectorFile
 from cce.models.embedder import Batch, Embedder, Refusal, Text
-from cce.models.locate import fingerprint
 from cce.models.options import Embedding
 from cce.models.pooling import Array
+from cce.streams.signature import BY_CONTENT, digest
+
+_RAW_BYTES = re.compile(r"""\bb(['"]).*""")  # as libraries quote them
 
 
 class _Table:
@@ -53,10 +60,11 @@ class StaticEmbedder(Embedder):
 
     def __init__(self, name: str, options: Embedding) -> None:
         super().__init__(name, options)
-        self._file = Path(name.partition(":")[2]).expanduser()
+        self._source = VectorFile.named(name.partition(":")[2])
+        self._file = self._source.path
         self._keys = Path(options.keys) if options.keys else None
-        files = [file.resolve() for file in (self._file, self._keys) if file]
-        self.settings = {"model": f"static:{self._file.name}@{fingerprint(*files)}"}
+        contents = map(content_digest, filter(None, [self._file, self._keys]))
+        self.settings = {"model": f"{BY_CONTENT}{digest([*contents, self._source.member])}"}
         self._table = _Table()
 
     def expect(self, texts: Iterable[Text], skip_unknown: bool) -> None:
@@ -64,19 +72,21 @@ class StaticEmbedder(Embedder):
         needed = dict.fromkeys(text.text for text in texts)
         wanted = {spelling for text in needed for spelling in _spellings(text)}
         try:
-            found, from_subwords = vector_files.read(self._file, self._keys, wanted)
-            for text, vector in found:
-                self._table.add(text, vector)
+            with vector_files.read(self._source, self._keys, wanted) as (found, from_subwords):
+                for text, vector in found:
+                    self._table.add(text, vector)
+                for text in needed:
+                    if not self._spelling(text) and (built := from_subwords(text)) is not None:
+                        self._table.add(text, built)
         except ImportError as error:
             package = (error.name or "gensim").partition(".")[0]
             raise CceError(f"{self.name} needs a package: pip install {package}") from None
-        except (ValueError, EOFError, OSError) as error:
-            raise CceError(f"{self._file}: cannot read its vectors ({first_line(error)})") from None
-        unlisted = [text for text in needed if not self._spelling(text)]
-        for text in unlisted:
-            if (built := from_subwords(text)) is not None:
-                self._table.add(text, built)
-        unknown = [text for text in unlisted if not self._spelling(text)]
+        except UnicodeDecodeError:
+            raise CceError(f"{self._keys or self._file}: this is not UTF-8 text") from None
+        except (ValueError, EOFError, OSError, LZMAError, BadZipFile, zlib.error) as error:
+            cause = _RAW_BYTES.sub("other bytes", first_line(error))
+            raise CceError(f"{self._file}: cannot read its vectors ({cause})") from None
+        unknown = [text for text in needed if not self._spelling(text)]
         if unknown and not skip_unknown:
             raise CceError(
                 f"{self._file} has no vector for {counted(len(unknown), 'text')}: "

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from cce.messages import CceError, quote
-from cce.streams import jsonl
+from cce.streams import jsonl, signature
 from cce.streams.fields import stages_run
 from cce.streams.options import Input
 from cce.streams.records import Record
@@ -22,6 +22,7 @@ def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  #
     paths = options.paths or (STDIN,)
     stems = Counter(map(_stem, set(paths)))
     is_empty = True
+    names: dict[str, object] = {}
     spellings: dict[tuple[str, str], str] = {}
     for path in paths:
         # Two files of one name, in different folders, are two data sets.
@@ -35,6 +36,10 @@ def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  #
                     record["dataset"] = options.dataset
                 elif dataset and record.get("dataset") is None and not stages_run(record):
                     record["dataset"] = dataset
+                if isinstance(signed := record.get("signature"), str) and (
+                    content := signature.model_content(signed)
+                ):  # copies of one model, under whatever paths, are one group
+                    record["model"] = names.setdefault(content, record.get("model"))
                 yield record
     if is_empty:
         if paths == (STDIN,):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
+BY_CONTENT = "content@"  # opens the name of a model that is known by its files' digest
 _SEGMENT = re.compile(
     r"((embed|surprisal|retention):model|(compose|score):items|jsdiv:bins|(correlate|accuracy):field)"
     r"=[^\s,]*(,[a-z_]+=[^\s,]*)*"
@@ -35,6 +36,13 @@ def is_of_one_word(signature: object) -> bool:
     """Whether a record stands for a word or a token, and not for a whole stimulus."""
     ran = stages(signature)
     return "retention" in ran or ran.get("surprisal", {}).get("unit") in ("word", "token")
+
+
+@lru_cache(maxsize=1024)
+def model_content(signature: str) -> str | None:
+    """The digest that stands for a local model or a file of vectors, if the signature has one."""
+    models = (settings.get("model", "") for settings in _parse(signature).values())
+    return next((model for model in models if model.startswith(BY_CONTENT)), None)
 
 
 @lru_cache(maxsize=1024)
