@@ -117,7 +117,7 @@ def noise_with_twins(spellings):
         rows += [
             {
                 "compound": spelling.format(c1, c2, c1.upper()),
-                "c1": spelling.partition("{")[0] + c1,
+                "c1": c1,
                 "c2": c2,
                 "vectors": vectors,
             }

@@ -69,14 +69,15 @@ def _twin_keys(items: Sequence[Sequence[str]], language: str) -> Iterator[list[o
     def base_forms(text: str) -> str:
         return _plain("".join(map(lemma, SEPARATORS.split(text.lower()))))
 
-    for compound, c1, c2, *_ in items:
+    for compound, _, c2, *_ in items:
+        cut = len(compound) - len(c2) if compound.lower().endswith(c2.lower()) else 0
         words = SEPARATORS.split(compound.casefold())
         plain = list(map(_plain, words))
         yield [
             *(_plain(stem("".join(form))) for form in (words, plain)),
             *(_plain("".join(map(stem, form))) for form in (words, plain)),
             ("lemma", base_forms(compound)),
-            ("lemma", base_forms(c1) + base_forms(c2)),
+            ("lemma", base_forms(compound[:cut]) + base_forms(compound[cut:])),
         ]
 
 
