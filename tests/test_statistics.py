@@ -214,3 +214,51 @@ def test_a_models_pair_with_a_third_sentence_is_not_averaged():
         for n in range(4)
     ]
     assert "--pair-by" in failure("cce accuracy", as_jsonl(rows))
+
+
+def scores_of(rows, methods="add,mean"):
+    return call("score", given=call("compose", "--method", methods, given=rows))
+
+
+def test_repeated_items_pass_no_gate():
+    rows = embedded(2, 1) * 60
+    assert "mean" not in call("compose", given=rows)[0]["predicted"]
+    [summary] = call("jsdiv", given=scores_of(rows, "add"))
+    assert (summary["n"], summary["js_distance"]) == (2, None)
+
+
+def test_an_item_counts_once_however_often_it_comes():
+    rows = [row | {"rating": n % 7} for n, row in enumerate(embedded())]
+    raters = [rows[0] | {"rating": rating} for rating in (-1, 1) * 30]
+    for command, fields in [
+        ("jsdiv", ("n", "cosine", "cosine_ci")),
+        ("correlate", ("n", "r", "p")),
+    ]:
+        [once], [often] = (call(command, given=scores_of(r, "add")) for r in (rows, rows + raters))
+        assert all(often[name] == pytest.approx(once[name]) for name in fields)
+        assert "repeats=merged" in often["signature"]
+
+
+def test_a_pair_that_a_model_scored_counts_once(tiny):
+    pairs = [{"a": "The hat is", "b": "The hat are"}, {"a": "Cats sleep", "b": "Cats sleeps"}] * 9
+    scored = call("surprisal", "-m", tiny("gpt2"), "--pair", "a,b", given=pairs)
+    assert call("accuracy", given=scored)[0]["n"] == 2
+
+
+def test_rivals_are_not_sought_among_all_groups(monkeypatch):
+    """Counted in looks at the groups, since a clock would make the test flaky."""
+    from cce.compounds import summary
+
+    class Counted(dict):
+        passes = 0
+
+        def __iter__(self):
+            Counted.passes += 1
+            return super().__iter__()
+
+    find = summary.score_cells
+    monkeypatch.setattr(summary, "score_cells", lambda *given: Counted(find(*given)))
+    scores = scores_of(embedded(10, 10, model="a") + embedded(10, 10, seed=1, model="b"), "add")
+    rows = call("jsdiv", "--by", "compound", "--against-model", "a", given=scores)
+    assert sum(row["log_rank_gain"] is not None for row in rows) == 100
+    assert Counted.passes < 10

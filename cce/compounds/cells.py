@@ -18,6 +18,8 @@ from cce.streams.records import Record
 from cce.streams.shapes import Shape, stream_shape
 
 RUN_SCORE = "run `cce score` first"
+_ROUNDING = 1e-5  # two runs of a model may differ by this
+_NO_ITEM = ("None",) * len(ROLES)
 
 
 def scores_shape(*by: str) -> Shape:
@@ -38,9 +40,13 @@ class CellKey(NamedTuple):
 
 
 class Cell:
-    """Numbers by name, with NaN for null. They come out sorted, whatever order they came in."""
+    """Numbers by name, with NaN for null. They come out sorted, whatever order they came in.
 
-    def __init__(self) -> None:
+    Rows with one item and one `score` are one observation, however often it is repeated.
+    """
+
+    def __init__(self, score: str) -> None:
+        self._score = score
         self._items: list[tuple[str, ...]] = []
         self._columns: dict[Any, array[float]] = {}
 
@@ -65,16 +71,34 @@ class Cell:
         return values
 
     @cached_property
-    def _order(self) -> Codes:
+    def _observations(self) -> tuple[Codes, Codes]:
+        """The rows in order, and for each the number of the observation that it is or repeats."""
         place = {item: index for index, item in enumerate(sorted(set(self._items)))}
         item_rank = np.array([place[item] for item in self._items])
-        return np.lexsort(
-            [*(self._unsorted(name) for name in sorted(self._columns, key=str)), item_rank]
-        )
+        scores = self._unsorted(self._score)
+        columns = (self._unsorted(name) for name in sorted(self._columns, key=str))
+        order = np.lexsort([*columns, scores, item_rank])
+        is_repeat = (np.diff(item_rank[order]) == 0) & (np.diff(scores[order]) <= _ROUNDING)
+        is_repeat &= item_rank[order][1:] != place.get(_NO_ITEM)
+        return order, np.cumsum([0, *~is_repeat])
+
+    @cached_property
+    def _first_rows(self) -> Codes:
+        order, numbers = self._observations
+        return order[np.unique(numbers, return_index=True)[1]]
 
     @cached_property
     def items(self) -> list[tuple[str, ...]]:
-        return [self._items[index] for index in self._order.tolist()]
+        return [self._items[index] for index in self._first_rows.tolist()]
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(self.items) < len(self._items)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Its part of a summary's signature."""
+        return {"repeats": "merged" if self.has_repeats else None}
 
     @cached_property
     def constituents(self) -> tuple[Codes, Codes]:
@@ -82,7 +106,20 @@ class Cell:
         return first, second
 
     def __getitem__(self, name: Any) -> Floats:
-        return self._unsorted(name)[self._order]
+        """One value an observation: the mean of its rows'."""
+        if not self.has_repeats or name == "baseline":  # a mean of draws would narrow their spread
+            return self._unsorted(name)[self._drawn_rows]
+        order, numbers = self._observations
+        values = self._unsorted(name)[order]
+        known = ~np.isnan(values)
+        with np.errstate(invalid="ignore"):
+            return np.bincount(numbers, np.where(known, values, 0)) / np.bincount(numbers, known)
+
+    @cached_property
+    def _drawn_rows(self) -> Codes:
+        order, numbers = self._observations
+        counts = np.bincount(numbers)
+        return np.asarray(order[np.cumsum(counts) - 1 - np.random.default_rng(0).integers(counts)])
 
     def present(self, name: Any) -> Floats:
         values = self[name]
@@ -101,7 +138,7 @@ def find_model(name: str, present: Iterable[Any], option: str) -> str:
 def score_cells(
     records: Iterable[Record], names: Sequence[str], by: Sequence[str] = ()
 ) -> dict[CellKey, Cell]:
-    """The named numbers, and the fitted parameters as ("fit", name)."""
+    """The named numbers, the score first, and the fitted parameters as ("fit", name)."""
     cells: dict[CellKey, Cell] = {}
     unseen = set(by)
     for record in records:
@@ -114,7 +151,7 @@ def score_cells(
         if isinstance(fit := record.get("fit"), dict) and isinstance(fit.get(method), dict):
             parameters = Record(fit[method], record.where)
             numbers |= {("fit", name): parameters.number(name) for name in parameters}
-        (cells.get(key) or cells.setdefault(key, Cell())).add(record, numbers)
+        (cells.get(key) or cells.setdefault(key, Cell(names[0]))).add(record, numbers)
     if unseen:
         raise CceError(f"no record has the field {quote(min(unseen))}, which --by names")
     return cells

@@ -2,14 +2,14 @@
 
 import pkgutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from cce.compounds import folds
 from cce.compounds.methods import Fit, Problem
-from cce.compounds.options import METHODS, Composition
+from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
 from cce.compounds.triples import VECTORS, Triples, blocks, item_groups, items_digest
 from cce.messages import CceError, counted, note
 from cce.stats import Codes
@@ -31,10 +31,14 @@ def compose(
     groups = item_groups(enter(records, "compose", keep=["predicted"]), skipper, *labels)
     pool = None if training is None else item_groups(training, skipper, *labels)
     notes: dict[str, None] = {}
+    unused = {*options.given, *([] if pool is None else ["train"])}
     for group in groups:
-        yield from _compose_group(
-            group, None if pool is None else _training_for(group, pool), options, notes
-        )
+        sources = None if pool is None else _training_for(group, pool)
+        problem, names = _plan(group, sources, options, notes)
+        unused = {option for option in unused if not _is_used(option, names)}
+        if unused and group is groups[-1]:
+            raise _unused(min(unused))
+        yield from _compose_group(group, sources, problem, names, notes)
     for message in notes:
         note(message)
 
@@ -84,21 +88,51 @@ def _chosen(
     return chosen
 
 
-def _compose_group(
+def _is_used(option: str, methods: Sequence[str]) -> bool:
+    return option not in FITTING_OPTIONS or any(m in methods for m in FITTING_OPTIONS[option])
+
+
+def _unused(option: str) -> CceError:
+    *others, last = FITTING_OPTIONS[option]
+    needed = f"{', '.join(others)} or {last}" if others else last
+    return CceError(
+        f"--{option.replace('_', '-')} is for {needed}, which this run leaves out; name it with "
+        "--method"
+    )
+
+
+def _distinct(labels: Iterable[tuple[Any, ...]]) -> int:
+    return len({label[0].casefold() for label in labels})
+
+
+def _plan(
     group: Group, training: list[Group] | None, options: Composition, notes: dict[str, None]
-) -> Iterator[Record]:
+) -> tuple[Problem, list[str]]:
+    """Which items predict which, and by which methods."""
     data = Triples(group, *(training or ()))
-    also = [label[3] for label in data.labels] if options.group_by else []
-    family = folds.families(data.labels, options.language, also)
-    if training:
-        splits = folds.separate_training(family, len(group))
-        items = len(splits[0].train) if splits else 0
-    else:
-        splits = folds.held_out_folds(family, options.folds, options.seed)
-        items = len(group)
+    family, splits = np.arange(len(data)), []
+    items = _distinct(data.labels[len(group) :] if training else data.labels)
+    if any(METHODS[name].least_items for name in _chosen(options, items, True, group.key, {})):
+        also = [label[3] for label in data.labels] if options.group_by else []
+        family = folds.families(data.labels, options.language, also)
+        if training:
+            splits = folds.separate_training(family, len(group))
+            items = _distinct(data.labels[row] for split in splits for row in split.train)
+        else:
+            splits = folds.held_out_folds(family, options.folds, options.seed)
     names = _chosen(options, items, bool(splits), group.key, notes)
     splits = splits or [folds.Split(np.arange(0), np.arange(len(group)))]
-    problem = Problem(data, splits, family, options)
+    return Problem(data, splits, family, options), names
+
+
+def _compose_group(
+    group: Group,
+    training: list[Group] | None,
+    problem: Problem,
+    names: Sequence[str],
+    notes: dict[str, None],
+) -> Iterator[Record]:
+    data, splits, options = problem.data, problem.splits, problem.options
     fits: dict[str, list[Fit]] = {
         name: list(pkgutil.resolve_name(f"cce.compounds.{METHODS[name].function}")(problem))
         for name in names

@@ -110,13 +110,15 @@ def correlate(
                 numbers |= column.read(record.get(name), record.where)
         numbers[field] = record.number(field)
         key = CellKey(GroupKey.of(record), (), hashable(record.get("method")))
-        (cells.get(key) or cells.setdefault(key, Cell())).add(record, numbers)
+        (cells.get(key) or cells.setdefault(key, Cell(field))).add(record, numbers)
 
     chosen = _choose(columns, bool(named), field)
     settings = {"field": field, "kind": "spearman" if spearman else "pearson"}
     for key, cell in cells.items():
         group = key.group.fields()
-        extended = signature.extend(group.pop("signature", None), "correlate", settings)
+        extended = signature.extend(
+            group.pop("signature", None), "correlate", settings | cell.settings
+        )
         scores = cell[field]
         for column in chosen:
             if np.isnan(values := column.values(cell)).all():

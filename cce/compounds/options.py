@@ -24,6 +24,14 @@ METHODS = {
     "c2": Method("methods:c2"),
 }
 CONTROLS = ("mean", "c1", "c2")
+_FITTED = tuple(name for name, method in METHODS.items() if method.least_items)
+# The options that do nothing without one of these methods.
+FITTING_OPTIONS = {
+    "alpha_grid": ("weighted",),
+    "lambda_grid": ("dilation",),
+    "ridge_alpha": ("ridge",),
+    **dict.fromkeys(["folds", "group_by", "language", "train"], _FITTED),
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,7 @@ class Composition:
     ridge_alpha: float | None = 1.0  # None: chosen on held-out items
     language: str = "en"
     seed: int = SEED
+    given: frozenset[str] = frozenset()  # the fields that were asked for, and must be used
 
 
 @dataclass(frozen=True)

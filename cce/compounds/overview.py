@@ -52,7 +52,8 @@ def overview(scores: Sequence[Record], style: str, seed: int) -> str:
     sections = [render(rows, style, decimals=2)]
     if style == "table":
         sections.append(_legend(shown, column, _MEANINGS.get(method, method), has_ranks))
-    if max(Counter(map(GroupKey.of, shown)).values()) >= _LEAST_FOR_SUMMARY:
+    distinct = {(GroupKey.of(score), score["compound"].casefold()) for score in shown}
+    if max(Counter(group for group, _ in distinct).values()) >= _LEAST_FOR_SUMMARY:
         summary = [
             {name: row.get(name) for name in varying}
             | {

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from statistics import fmean
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from cce import stats
 from cce.compounds.cells import Cell, CellKey, find_model, score_cells
 from cce.compounds.options import Summary
-from cce.messages import CceError, listing, note, quote
+from cce.messages import CceError, listing, quote
 from cce.stats import Estimate, Floats
 from cce.streams import signature
 from cce.streams.records import Record
@@ -38,7 +39,7 @@ def summarise(records: Iterable[Record], options: Summary) -> Iterator[Record]:
     }
     for key, cell in cells.items():
         group = key.group.fields()
-        extended = signature.extend(group.pop("signature", None), "jsdiv", settings)
+        extended = signature.extend(group.pop("signature", None), "jsdiv", settings | cell.settings)
         # Cosines do not compare across models, and ranks do.
         record = Record(group | dict(zip(options.by, key.by, strict=True)) | {"method": key.method})
         if several_models:
@@ -85,11 +86,9 @@ def _describe(cell: Cell, options: Summary) -> dict[str, Any]:
         **dict.fromkeys(["js_distance", "js_divergence", "js_noise"]),
         "auc": stats.auc(cosines, baseline) if are_comparable else None,
     }
-    if (
-        are_comparable
-        and len(cosines) >= LEAST_FOR_HISTOGRAMS
-        and cosines.mean() >= baseline.mean()
-    ):
+    scored = compress(cell.items, ~np.isnan(cell["cosine"]))
+    are_enough = len({compound.casefold() for compound, *_ in scored}) >= LEAST_FOR_HISTOGRAMS
+    if are_comparable and are_enough and cosines.mean() >= baseline.mean():
         measures |= jensen_shannon(cosines, baseline, options.bins, random)
     return measures
 
@@ -124,15 +123,14 @@ def _paired(cell: Cell, reference: Cell | None, measure: Callable[[Cell], Floats
 def _rival_cells(cells: dict[CellKey, Cell], name: str) -> dict[CellKey, Cell]:
     """For each cell of the other models, the named model's cell of the same items and method."""
     model = find_model(name, (key.group.model for key in cells), "--against-model")
+    candidates = defaultdict(list)
+    for key in (key for key in cells if key.group.model == model):
+        candidates[key.group.dataset, key.by, key.method].append(key)
     rivals = {}
     for key, cell in cells.items():
-        alike = [
-            other
-            for other in cells
-            if other.group.model == model != key.group.model
-            and (other.group.dataset, other.by, other.method)
-            == (key.group.dataset, key.by, key.method)
-        ]
+        alike = (
+            [] if key.group.model == model else candidates[key.group.dataset, key.by, key.method]
+        )
         alike = [other for other in alike if other.group.layer == key.group.layer] or alike
         if len(alike) > 1:
             raise CceError(
@@ -146,5 +144,7 @@ def _rival_cells(cells: dict[CellKey, Cell], name: str) -> dict[CellKey, Cell]:
                     "numbers of compounds; score both on the same items"
                 )
     if not any("rank" in rival.names for rival in rivals.values()):
-        note("--against-model compares ranks, which need another model and 100 compounds or more")
+        raise CceError(
+            "--against-model compares ranks, which need another model and 100 compounds or more"
+        )
     return rivals

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from cce.plots import style
-from cce.sentences.accuracy import LABELS, member_of
+from cce.sentences.accuracy import LABELS, member_of, stimulus_key
 from cce.stats import mean_interval
+from cce.streams.fields import stages_run
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.records import Fields, Record
 
@@ -33,13 +34,19 @@ def means(
 ) -> Iterator[Fields]:
     """Average the values that share a group, a condition, a member and the further fields given."""
     groups: dict[GroupKey, dict[Any, list[float]]] = defaultdict(lambda: defaultdict(list))
+    seen: set[object] = set()
     for record, further, value in observations:
         labels = [
             (label, member_of(record, label)) for label in LABELS if record.get(label) is not None
         ]
         if value is not None:
             key = (("condition", hashable(record.get("condition"))), *labels[:1], *further.items())
-            groups[GroupKey.of(record)][key].append(value)
+            group, stimulus = GroupKey.of(record), stimulus_key(record)
+            # People may rate one stimulus alike, but a model's score of it is one observation.
+            observation = (group, key, hashable(record.get("pair")), stimulus, round(value, 3))
+            if not (stimulus and stages_run(record) and observation in seen):
+                seen.add(observation)
+                groups[group][key].append(value)
     for group, cells in groups.items():
         for key in sorted(cells, key=_natural):
             values = np.sort(cells[key])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from cce.messages import CceError, RowError, quote
+from cce.messages import CceError, RowError, counted, note, quote
 from cce.sentences.options import Pairing
 from cce.sentences.references import ReferenceWords
 from cce.stats import wilson
@@ -55,6 +55,7 @@ class _Pair:
     rounding: float  # a difference up to this is a tie
     values: dict[tuple[bool, str], list[float]] = field(default_factory=lambda: defaultdict(list))
     members: set[bool] = field(default_factory=set)
+    stimuli: set[tuple[Any, ...]] = field(default_factory=set)  # those that a model scored
 
     def difference(self, name: str) -> float | None:
         """The expected member's mean value, less the other's."""
@@ -103,6 +104,8 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
             (condition, *pair_id), _Pair(record.where, _ROUNDING * is_causal)
         )
         pair.members.add(member)
+        if "surprisal" in scored and (stimulus := stimulus_key(record)):
+            pair.stimuli.add((member, *stimulus))
         for name, value in values.items():
             if value is not None:
                 earlier = pair.values[member, name]
@@ -142,6 +145,25 @@ def _value(record: Record, name: str, log: bool) -> float | None:
     return math.log(value)
 
 
+def stimulus_key(record: Record) -> tuple[Any, ...] | None:
+    """What two records share if they are one stimulus. The score tells their contexts apart."""
+    if record.get("text") is None and record.get("probe") is None:
+        return None
+    score = record.number("surprisal")
+    texts = (hashable(record.get(name)) for name in ("text", "context", "probe", "target", "span"))
+    return (*texts, None if score is None else round(score, 3))
+
+
+def _without_repeats(pairs: dict[tuple[Any, ...], _Pair]) -> list[tuple[tuple[Any, ...], _Pair]]:
+    """A model gives a pair one outcome, under however many ids it stands in its condition."""
+    distinct: dict[object, tuple[tuple[Any, ...], _Pair]] = {}
+    for key, pair in pairs.items():
+        distinct.setdefault((key[0], frozenset(pair.stimuli) or key), (key, pair))
+    if repeats := len(pairs) - len(distinct):
+        note(f"{counted(repeats, 'pair')} only repeated another's stimuli, and did not count again")
+    return list(distinct.values())
+
+
 def _summarise(
     key: GroupKey, pairs: dict[tuple[Any, ...], _Pair], pairing: Pairing, skipper: Skipper
 ) -> Iterator[Record]:
@@ -160,7 +182,8 @@ def _summarise(
             )
         return _Outcome(condition, difference, pair.difference("surprisal"))
 
-    outcomes = list(skipper.map(outcome, pairs.items()))
+    distinct = _without_repeats(pairs)
+    outcomes = list(skipper.map(outcome, distinct))
     if not outcomes:
         return
     by_condition = defaultdict(list)
@@ -175,6 +198,7 @@ def _summarise(
         "expect": pairing.expect,
         "log": pairing.log or None,
         "by": pairing.by,
+        "repeats": "merged" if len(distinct) < len(pairs) else None,
     }
     extended = signature.extend(key.signature, "accuracy", settings)
     group = GroupKey(*key[:-1], None).fields()

@@ -8,8 +8,8 @@ from urllib.parse import quote, unquote
 
 BY_CONTENT = "content@"  # opens the name of a model that is known by its files' digest
 _SEGMENT = re.compile(
-    r"((embed|surprisal|retention):model|(compose|score):items|jsdiv:bins|(correlate|accuracy):field)"
-    r"=[^\s,]*(,[a-z_]+=[^\s,]*)*"
+    "(embed|compose|score|jsdiv|correlate|surprisal|retention|accuracy):"
+    r"[a-z_]+=[^\s,]*(,[a-z_]+=[^\s,]*)*"
 )
 
 
