@@ -4,8 +4,10 @@ import dataclasses
 import functools
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -39,11 +41,25 @@ def option_sections(ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
     return sections
 
 
+def _spelling(parameter: click.Parameter) -> str:
+    if not isinstance(parameter, click.Option):
+        return f"a {parameter.human_readable_name}"
+    return "/".join([parameter.opts[-1], *parameter.secondary_opts])
+
+
 class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section, rows in option_sections(ctx).items():
             with formatter.section(section):
                 formatter.write_dl(rows)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:  # click would keep the last value, and drop the others
+            _, _, occurrences = self.make_parser(ctx).parse_args(list(args))
+            for parameter, count in Counter(occurrences).items():
+                if count > 1 and not parameter.multiple:
+                    ctx.fail(f"{_spelling(parameter)} is given {count} times; give it once")
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
         _protect_inputs(ctx)
@@ -58,10 +74,15 @@ def _protect_inputs(ctx: click.Context) -> None:
     if not output or not os.path.isfile(output):
         return
     inputs: list[Any] = [0]  # standard input
-    for name, value in ctx.params.items():
-        if name != "output_path":
-            texts = value if isinstance(value, tuple) else [value]
-            inputs += [text.removeprefix("static:") for text in texts if isinstance(text, str)]
+    for parameter in ctx.command.params:
+        is_file = isinstance(parameter.type, click.Path) or "FILE" in (parameter.metavar or "")
+        if parameter.name != "output_path" and (is_file or parameter.name == "models"):
+            value = ctx.params[parameter.name or ""]
+            for text in filter(None, value if isinstance(value, tuple) else [value]):
+                # The parents, since a path may lead into an archive.
+                is_static = text.startswith("static:")
+                file = Path(text.removeprefix("static:")).expanduser()
+                inputs += [file, *file.parents] if is_static else [file] if is_file else []
     for path in inputs:
         with suppress(OSError, ValueError):
             if os.path.samestat(os.stat(path), os.stat(output)):
@@ -81,12 +102,24 @@ def was_typed(parameter: str) -> bool:
 
 def only_for(choice: str, parameters: Mapping[str, Sequence[str]]) -> None:
     """Refuse a parameter that was typed but belongs to another choice, and would do nothing."""
-    ctx = click.get_current_context()
     others = {name for names in parameters.values() for name in names} - set(parameters[choice])
-    for parameter in ctx.command.params:
-        if parameter.name in others and was_typed(parameter.name or ""):
-            typed = parameter.opts[0] if isinstance(parameter, click.Option) else "a FILE"
-            raise click.UsageError(f"{typed} does not apply to {choice}")
+    refuse_typed(others, f"does not apply to {choice}")
+
+
+def refuse_typed(parameters: Iterable[str], why: str) -> None:
+    """End a call that has any of these parameters, which would do nothing in it."""
+    by_name = {
+        parameter.name: parameter for parameter in click.get_current_context().command.params
+    }
+    for name in sorted(parameters):
+        if was_typed(name):
+            raise click.UsageError(f"{_spelling(by_name[name])} {why}")
+
+
+def section(name: str) -> set[str]:
+    """The parameters that the command's help lists under this heading."""
+    parameters = click.get_current_context().command.params
+    return {each.name or "" for each in parameters if getattr(each, "section", None) == name}
 
 
 def refuse(faults: Mapping[str, object]) -> None:

@@ -1,7 +1,7 @@
 import click
 
 from cce.cli import stream_options
-from cce.cli.base import command, option
+from cce.cli.base import command, option, refuse_typed, section
 from cce.streams.options import Output
 
 
@@ -30,7 +30,10 @@ def cache(model: str | None, clear: bool, show_path: bool, output: Output) -> No
     from cce.models import housekeeping
     from cce.streams.write import write_records
 
+    if show_path or clear:
+        refuse_typed(section("Output"), "does not apply to --path or --clear")
     if show_path:
+        refuse_typed(["model", "clear"], "does not apply to --path")
         click.echo(cache_folder())
     elif clear:
         note(housekeeping.clear(model))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import click
 
 from cce.cli import compound_options, stream_options
-from cce.cli.base import command, option
+from cce.cli.base import command, option, refuse_typed, section
 from cce.compounds.options import Composition, Summary
 from cce.datasets.options import Splitting
 from cce.models.options import Embedding
@@ -64,6 +64,7 @@ def check(
     from cce.streams.write import output_format, write_lines, write_records
 
     compound_options.check_embedding(models, embedding)
+    compound_options.check_fitting(composition, train)
     are_files = {
         bool(_LIKE_A_PATH.fullmatch(path)) or (os.path.exists(path) and not os.path.isdir(path))
         for path in source.paths
@@ -72,8 +73,12 @@ def check(
         raise click.UsageError(
             "give files or entries, not both; write book+store if bookstore is also a file"
         )
+    style = output_format(output)
     records: Iterable[Record]
     if are_files == {False}:
+        refuse_typed(
+            section("Input") - {"dataset", "skip_invalid"}, "is for files, not for entries"
+        )
         named = {"dataset": source.dataset} if source.dataset else {}
         records = (
             Record({"compound": entry} | named, f"entry {n}")
@@ -88,7 +93,6 @@ def check(
     composition = replace(composition, language=splitting.language)
     predictions = compose(vectors, composition, skipper, read_training(train))
     scores = skipper.finish(score(predictions, skipper, rank, composition.seed))
-    style = output_format(output)
     if summary:
         from cce.compounds.summary import summarise
 

@@ -17,7 +17,7 @@ from cce.streams.options import Input, Output
 )
 @stream_options.reads()
 @stream_options.skip_invalid
-@stream_options.writes
+@stream_options.writes_vectors
 def compose(
     composition: Composition, train: str | None, source: Input, skip_invalid: bool, output: Output
 ) -> None:
@@ -46,6 +46,7 @@ def compose(
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
+    compound_options.check_fitting(composition, train)
     skipper = Skipper(skip_invalid)
     records = read_records(source, VECTORS.reading(composition.group_by))
     write_records(

@@ -1,6 +1,7 @@
 """The options of `embed` and `compose`, which `check` has too."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -8,18 +9,36 @@ from typing import Any
 import click
 
 from cce.cli import model_options, stream_options
-from cce.cli.base import Name, Parsed, bundle, list_option, names, no_such, option, refuse
-from cce.compounds.options import METHODS, Composition
+from cce.cli.base import (
+    Name,
+    Parsed,
+    bundle,
+    list_option,
+    names,
+    no_such,
+    option,
+    refuse,
+    refuse_typed,
+    section,
+)
+from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
 from cce.datasets.options import Splitting
 from cce.models.options import DEFAULT_EMBEDDER, POOLINGS, Embedding, Service
 
-_hosted = partial(option, section="Hosted and static models")
+HOSTED = "Hosted and static models"
+_hosted = partial(option, section=HOSTED)
 _fitting = partial(option, section="Fitting")
 _MOST_GRID_POINTS = 10_000
 
 
 def _layers(text: str) -> tuple[int, ...]:
     return () if text == "all" else tuple(map(int, text.split(",")))
+
+
+def _all_layers(
+    _: click.Context, __: click.Parameter, given: Sequence[tuple[int, ...]]
+) -> tuple[int, ...] | None:
+    return None if not given else sum(given, ()) if all(given) else ()
 
 
 def _template(text: str) -> str:
@@ -121,6 +140,8 @@ _embedding = bundle(
         "--layer",
         "layers",
         type=Parsed("N,N|all", _layers),
+        multiple=True,
+        callback=_all_layers,
         help="One record for each of these layers; 0 is the embedding layer.",
     ),
     option(
@@ -166,21 +187,23 @@ def embedding(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def check_embedding(models: Sequence[str], options: Embedding) -> None:
     """An option that would do nothing is a mistake, not a thing to pass over."""
-    sources = {model.partition(":")[0] if ":" in model else "local" for model in models}
+    sources = {model.partition(":")[0] if re.match(r"\w+:", model) else "local" for model in models}
     hosted = sources - {"local", "static"}
     service = options.service
+    has_matrix = any(re.match(r"static:.*\.(npy|zip$)", model) for model in models)
     faults = {
         "--surface needs --context": options.surface and not options.context,
         "--template and --context exclude each other": options.template and options.context,
-        "--base-url, --api-key-env and --dimensions need a hosted model, such as openai:NAME": (
-            not hosted and (service.base_url or service.api_key_env or service.dimensions)
-        ),
         "--base-url and --api-key-env are for one provider at a time": (
             len(hosted) > 1 and (service.base_url or service.api_key_env)
         ),
         "--task-type needs a google: model": service.task_type and "google" not in sources,
-        "--keys needs a static: model": options.keys and "static" not in sources,
+        "--keys needs a static:FILE.npy model": options.keys and not has_matrix,
     }
+    if not hosted:
+        refuse_typed(section(HOSTED) - {"keys"}, "needs a hosted model, such as openai:NAME")
+    if "local" not in sources:
+        refuse_typed(section(model_options.LOCAL), "needs a Hugging Face model")
     refuse(faults)
 
 
@@ -233,3 +256,13 @@ rank = option(
     show_default=True,
     help="Whose neighbours are counted.",
 )
+
+
+def check_fitting(options: Composition, train: str | None) -> None:
+    """Refuse at once what the methods named have no use for. `compose` sees to the default ones."""
+    if train:
+        refuse_typed(["folds"], "does not apply with --train")
+    if options.methods and "all" not in options.methods:
+        for name, methods in FITTING_OPTIONS.items():
+            if name in {*options.given, train and "train"} and not {*methods} & {*options.methods}:
+                refuse_typed([name], f"needs the --method {' or '.join(methods)}")

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from cce.cli import stream_options
-from cce.cli.base import Name, command, only_for, option
+from cce.cli.base import Name, command, only_for, option, refuse_typed
 from cce.streams.options import Input, Output
 
 # Each data set, with the parameters that it reads.
@@ -73,6 +73,8 @@ def data(name: str, file: str | None, output: Output, **given: Any) -> None:
     if name == "bluehat" and given["generate"]:
         name = "bluehat --generate"
     only_for(name, _DATA_SETS)
+    if file:
+        refuse_typed(["url"], "does not apply with a FILE")
     source = Input((file,) if file else (), encoding=given["encoding"])
     url, seed = given["url"], given["seed"]
     records: Iterable[Record]

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from cce.cli import compound_options, stream_options
-from cce.cli.base import command, option
+from cce.cli import compound_options, model_options, stream_options
+from cce.cli.base import command, option, refuse_typed, section
 from cce.datasets.options import Splitting
 from cce.models.options import Embedding
 from cce.streams.options import Input, Output, Shard
@@ -21,7 +21,7 @@ from cce.streams.options import Input, Output, Shard
 @stream_options.reads()
 @stream_options.skip_invalid
 @stream_options.shard
-@stream_options.writes
+@stream_options.writes_vectors
 def embed(
     models: tuple[str, ...],
     embedding: Embedding,
@@ -53,6 +53,14 @@ def embed(
     from cce.streams.write import write_lines, write_records
 
     compound_options.check_embedding(models, embedding)
+    if list_texts:
+        of_models = {"models", "pooling", "layers", "use_cache", "dry_run"}
+        of_models |= section(model_options.LOCAL) | section(compound_options.HOSTED)
+        refuse_typed(
+            of_models | section("Output") - {"output_path"}, "does not apply to --list-texts"
+        )
+    if dry_run:
+        refuse_typed(["vectors_as_lists"], "does not apply to --dry-run")
     splitting = replace(splitting, are_parts_named="c1" in source.columns)
     skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
     records = read_records(source, stage.items_shape(embedding))

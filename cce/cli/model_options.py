@@ -9,7 +9,8 @@ from cce.cli.base import Decorator, Name, bundle, option, refuse
 from cce.datasets.options import NO_CONTEXT, PROBE_ENDING, Wording
 from cce.models.options import DTYPES, ENGINES, Runtime
 
-_local = partial(option, section="Hugging Face models")
+LOCAL = "Hugging Face models"
+_local = partial(option, section=LOCAL)
 
 
 def models(default: str, kinds: str) -> Decorator:

@@ -4,7 +4,17 @@ from pathlib import Path
 import click
 
 from cce.cli import stream_options
-from cce.cli.base import Name, Parsed, bundle, command, list_option, names, only_for, option
+from cce.cli.base import (
+    Name,
+    Parsed,
+    bundle,
+    command,
+    list_option,
+    names,
+    only_for,
+    option,
+    refuse_typed,
+)
 from cce.compounds.options import METHODS
 from cce.messages import CceError
 from cce.plots.options import FIGURE_FORMATS, KINDS, Plotting
@@ -75,6 +85,12 @@ def plot(kind: str, as_data: bool, plotting: Plotting, source: Input, output: Ou
     retention    retention       cosine by distance or by layer
     """
     only_for(kind, KINDS)
+    if as_data:
+        refuse_typed(["overlay", "highlight"], "changes only the figure, not its --data")
+    else:
+        refuse_typed(["output_fields", "escape"], "needs --data")
+    if not plotting.ratings:
+        refuse_typed(["ratings_field"], "needs --ratings")
     suffix = Path(output.path or "").suffix[1:].lower()
     if not as_data and (suffix not in FIGURE_FORMATS or output.format):
         raise click.UsageError(

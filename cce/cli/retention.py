@@ -30,7 +30,7 @@ from cce.streams.options import Input, Output, Shard
 @stream_options.reads()
 @stream_options.skip_invalid
 @stream_options.shard
-@stream_options.writes
+@stream_options.writes_vectors
 def retention(
     models: tuple[str, ...],
     span: str | None,

@@ -1,7 +1,9 @@
 """The options for reading and writing, which every command shares."""
 
 import codecs
+from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import click
 
@@ -13,9 +15,19 @@ _reading = partial(option, section="Input")
 _writing = partial(option, section="Output")
 
 
-def _columns(text: str) -> dict[str, str]:
+def _columns(text: str) -> list[tuple[str, str]]:
     pairs = (pair.split("=", 1) for pair in text.split(","))
-    return {ours.strip().lower(): theirs.strip() for ours, theirs in pairs}
+    return [(ours.strip().lower(), theirs.strip()) for ours, theirs in pairs]
+
+
+def _all_columns(
+    _: click.Context, __: click.Parameter, given: Sequence[list[tuple[str, str]]]
+) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for ours, theirs in chain(*given):
+        if columns.setdefault(ours, theirs) != theirs:
+            raise click.BadParameter(f"{ours} is both {columns[ours]!r} and {theirs!r}")
+    return columns
 
 
 def _encoding(name: str) -> str:
@@ -54,7 +66,8 @@ def reads(metavar: str = "[FILE]...") -> Decorator:
         _reading(
             "--columns",
             type=Parsed("OURS=THEIRS,...", _columns),
-            callback=lambda _, __, value: value or {},
+            multiple=True,
+            callback=_all_columns,
             help="Name a table's columns, as in compound=query or text=stimulus.",
         ),
         _reading(
@@ -98,9 +111,7 @@ def reads(metavar: str = "[FILE]...") -> Decorator:
     )
 
 
-writes = bundle(
-    "output",
-    Output,
+_destination = (
     _writing(
         "-o",
         "--output",
@@ -117,18 +128,24 @@ writes = bundle(
     ),
     list_option("--fields", "output_fields", section="Output", help="Write only these fields."),
     _writing(
-        "--vectors",
-        "vectors_as_lists",
-        type=Name("spelling", ["base64", "list"]),
-        callback=lambda _, __, value: value == "list",
-        help="How vectors are written as text. [default: base64]",
-    ),
-    _writing(
         "--no-escape",
         "escape",
         flag_value=False,
         default=True,
         help="In CSV, put no ' before text that looks like a formula.",
+    ),
+)
+writes = bundle("output", Output, *_destination)
+writes_vectors = bundle(
+    "output",
+    Output,
+    *_destination,
+    _writing(
+        "--vectors",
+        "vectors_as_lists",
+        type=Name("spelling", ["base64", "list"]),
+        callback=lambda _, __, value: value and value == "list",
+        help="How vectors are written as text. [default: base64]",
     ),
 )
 skip_invalid = _reading(

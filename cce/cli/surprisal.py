@@ -96,7 +96,7 @@ from cce.streams.options import Input, Output, Shard
 @stream_options.reads()
 @stream_options.skip_invalid
 @stream_options.shard
-@stream_options.writes
+@stream_options.writes_vectors
 def surprisal(
     models: tuple[str, ...],
     scoring: Scoring,
@@ -141,6 +141,7 @@ def surprisal(
             "--text-by, --order and --joiner need --words": is_corpus_option and not words,
             "--words goes with no --pair, --then, --target or other --unit": words
             and (pair or wording.then or target or scoring.unit not in (None, "word")),
+            "--target needs --unit target": target and scoring.unit not in (None, "target"),
             "--pair takes two columns, as in --pair good,bad": pair and len(pair) != 2,
         }
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.stimuli import cell_text
-from cce.messages import quote
+from cce.messages import CceError, quote
 from cce.streams import signature
 from cce.streams.fields import fold, set_aside
 from cce.streams.options import Input
@@ -46,6 +46,7 @@ def read_rows(source: Input, shape: Shape, wording: Wording) -> Iterator[Record]
 def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Record]:
     """Give each stimulus its `line`, and the options that stand in for fields it lacks."""
     given = {name: value for name, value in defaults.items() if value is not None}
+    unused, line = set(given), 0
     for line, record in enumerate(records, 1):
         if signature.is_of_one_word(record.get("signature")):
             raise record.error(
@@ -54,10 +55,13 @@ def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Re
         for name, value in (given | {"line": line}).items():
             if record.get(name) is None:
                 record[name] = value
+                unused.discard(name)
         if isinstance(span := record.get("span"), str):
             ends = re.fullmatch(r"[\[(\s]*(-?\d{1,9})[\s,;]+(-?\d{1,9})[\s\])]*", span)
             record["span"] = [int(ends[1]), int(ends[2])] if ends else span
         yield record
+    if unused and line:
+        raise CceError(f"--{min(unused)} is for the stimuli that have none, and each has its own")
 
 
 def pair_shape(columns: Sequence[str]) -> Shape:

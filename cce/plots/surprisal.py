@@ -36,6 +36,8 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
             raise record.error(f"there is no surprisal; {_REMEDY}")
         unit = signature.stages(record.get("signature")).get("surprisal", {}).get("unit")
         if unit in ("word", "token"):
+            if options.field not in (None, "surprisal"):
+                raise CceError("--field is for whole stimuli, and these records are of words")
             remedy = "this figure needs the words of sentences, from `cce surprisal --unit word`"
             yield GroupKey.of(record).fields() | {
                 "line": hashable(record.require("line", remedy)),

@@ -8,6 +8,7 @@ from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import counted, note, quote
 from cce.models.options import Runtime
+from cce.sentences.framing import refuse_idle_ending
 from cce.sentences.options import Scoring
 from cce.sentences.surprisal import Measurer
 from cce.streams.fields import enter
@@ -27,6 +28,7 @@ def corpus_surprisal(
     skipper: Skipper,
 ) -> Iterator[Record]:
     """The same rows in the same order, with `surprisal`. A shard takes whole texts."""
+    refuse_idle_ending(wording.ending, models, runtime)
     corpus = Corpus(layout, wording)
     # To skip one row would change the text for the rest, so only whole texts can be skipped.
     spool = Spool(map(corpus.place, enter(rows, "surprisal")))

@@ -1,10 +1,12 @@
 """Stimuli as one model reads them: its special tokens or chat template, and their tokens."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from cce.datasets.stimuli import Stimulus
+from cce.messages import CceError
 from cce.models.chat import Chat
 from cce.models.network import Network
+from cce.models.options import Runtime
 from cce.models.profile import Frame
 from cce.models.tokens import Tokens
 
@@ -38,3 +40,14 @@ class Framing:
     def _with_tokens(self, chunk: list[Stimulus]) -> list[tuple[Stimulus, Tokens]]:
         split = (self._chat or self._network).split
         return list(zip(chunk, split([stimulus.text for stimulus in chunk]), strict=True))
+
+
+def refuse_idle_ending(ending: str | None, models: Sequence[str], runtime: Runtime) -> None:
+    """For stimuli with no target or probe. A causal model's scores cannot depend on an ending."""
+    if ending is None:
+        return
+    if not ending or all(Network(model, runtime).profile.kind == "causal" for model in models):
+        raise CceError(
+            "--ending would change nothing: it needs a target, a probe, or a text of its own and a "
+            "model that sees what follows a word"
+        )

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cce.datasets.options import Wording
-from cce.datasets.stimuli import Stimulus, refuse_long_texts
+from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import progress, quote
 from cce.models.batching import Ids
 from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.pooling import Array
 from cce.models.tokens import Tokens
-from cce.sentences.framing import Framing
+from cce.sentences.framing import Framing, refuse_idle_ending
 from cce.sentences.options import Retention
 from cce.stats import Floats
 from cce.streams import signature
@@ -93,7 +93,10 @@ def retention(
         Stimulus(record, wording).span()
         return record
 
-    spool = Spool(skipper.map(checked, enter(records, "retention", also=["word"]))).keep(shard)
+    spool = Spool(skipper.map(checked, enter(records, "retention", also=["word"])))
+    if wording.ending is not None and not any(is_probe(record, wording) for record in spool):
+        refuse_idle_ending(wording.ending, models, runtime)
+    spool.keep(shard)
     for model in models if len(spool) else ():
         measurer = _Measurer(Network(model, runtime), options, wording.chat)
         settings = measurer.network.settings | {

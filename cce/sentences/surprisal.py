@@ -13,7 +13,7 @@ from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
 from cce.scripts import is_unspaced
-from cce.sentences.framing import Framing
+from cce.sentences.framing import Framing, refuse_idle_ending
 from cce.sentences.options import Scoring
 from cce.sentences.scoring import Bits, Request, Scorer
 from cce.streams import signature
@@ -193,6 +193,13 @@ def surprisal(
     spool = Spool(records)
     has_targets = any(r.get("target") is not None or is_probe(r, wording) for r in spool)
     unit = options.unit or ("target" if has_targets else options.unit_without_targets)
+
+    if (
+        wording.ending is not None
+        and unit != "target"
+        and not any(is_probe(record, wording) for record in spool)
+    ):
+        refuse_idle_ending(wording.ending, models, runtime)
 
     def stimulus_of(record: Record) -> Stimulus:
         stimulus = Stimulus(record, wording)

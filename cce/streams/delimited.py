@@ -26,10 +26,10 @@ _COMMENT = re.compile(r"#\s")
 _NO_QUOTES = "if quotation marks are part of the text, use --no-quotes"
 
 
-def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
-    """A table, if some separator finds a header in it. Failing that, a list."""
+def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Record]]:
+    """A "table", if some separator finds a header in it. Failing that, a "list"."""
     if options.format == "lines":
-        return _read_lines(source, shape, options)
+        return "lines", _read_lines(source, shape, options)
     lines = source.text_lines if options.header else partial(_uncommented, source)
     head = list(islice(lines(), 2 * SEARCHED_ROWS))
     separators = options.delimiter or {"csv": ",;", "tsv": "\t"}.get(options.format or "", "\t;,|")
@@ -37,7 +37,7 @@ def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
         separators += " "
     openings = {sep: _opening(head, sep, options, source) for sep in [*separators, _ONE_COLUMN]}
     if not (typed := openings[_ONE_COLUMN]):
-        return iter(())
+        return "empty", iter(())
     # csv.Sniffer is misled by titles and decimal commas; the right separator finds the header.
     tabular = [
         sep
@@ -59,9 +59,9 @@ def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
             note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
         is_ours = bool(signature.stages(first_signature(rows.__iter__, header)))
         all_rows = partial(_rows, lines, source, options, header, shape, is_ours)
-        return read_table(all_rows, header, shape, options, source)
+        return "table", read_table(all_rows, header, shape, options, source)
     if shape.line_field and not tabular and not options.columns:
-        return _read_lines(source, shape, options)
+        return "list", _read_lines(source, shape, options)
     raise no_header(openings[likeliest] or typed, shape, options, source)
 
 

@@ -27,7 +27,7 @@ class Input:
 class Output:
     path: str | None = None
     format: str | None = None
-    vectors_as_lists: bool = False
+    vectors_as_lists: bool | None = None  # None where the user has not chosen
     escape: bool = True
     fields: tuple[str, ...] = ()
 

@@ -1,9 +1,10 @@
 """Records from the files named, or from standard input, in whatever format they come."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from cce.messages import CceError, quote
@@ -16,35 +17,73 @@ from cce.streams.sources import STDIN, Source
 
 _COMMENTS = re.compile(r"\A(?:(?:#|//).*\s*)+")
 _MAGIC = {b"\x89HDF\r\n\x1a\n": "h5", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+# The options that only some kinds of input have a use for.
+_FORMAT_OPTIONS = {
+    "columns": ("--columns", "tables and streams", ("table", "xlsx", "jsonl", "h5")),
+    "decimal": ("--decimal", "tables", ("table", "xlsx")),
+    "delimiter": ("--delimiter", "tables of text", ("table",)),
+    "encoding": ("--encoding", "text", ("table", "list", "lines", "jsonl")),
+    "header": ("--no-header", "tables and lists", ("table", "list", "lines", "xlsx")),
+    "quotes": ("--quotes/--no-quotes", "tables and lists of text", ("table", "list", "lines")),
+    "sheet": ("--sheet", "workbooks", ("xlsx",)),
+}
 
 
 def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  # noqa: B008
-    paths = options.paths or (STDIN,)
-    stems = Counter(map(_stem, set(paths)))
-    is_empty = True
-    names: dict[str, object] = {}
+    """The records of all the files, which have the shape's names for their columns."""
     spellings: dict[tuple[str, str], str] = {}
-    for path in paths:
+    models: dict[str, object] = {}
+    is_empty = True
+    for record in _of_all_files(options, shape):
+        is_empty = False
+        for name in shape.conditions:
+            _check_spelling(record, name, spellings)
+        signed = record.get("signature")
+        if isinstance(signed, str) and (content := signature.model_content(signed)):
+            # Copies of one model, under whatever paths, are one group.
+            record["model"] = models.setdefault(content, record.get("model"))
+        yield record
+    if is_empty:
+        if options.paths in ((), (STDIN,)):
+            raise CceError("standard input holds no records; did the command before this one fail?")
+        raise CceError(f"{', '.join(options.paths)}: there are no records")
+
+
+def _of_all_files(options: Input, shape: Shape) -> Iterator[Record]:
+    paths = options.paths or (STDIN,)
+    _refuse_repeats(paths)
+    stems = Counter(map(_stem, paths))
+    kinds = set()
+    for number, path in enumerate(paths, 1):
         # Two files of one name, in different folders, are two data sets.
         dataset = None if path == STDIN else _stem(path) if stems[_stem(path)] == 1 else path
         with Source(path, options.encoding) as source:
-            for record in _read(source, shape, options):
-                is_empty = False
-                for name in shape.conditions:
-                    _check_spelling(record, name, spellings)
+            kind, records = _read(source, shape, options)
+            kinds.add(kind)
+            if number == len(paths) and kinds != {"empty"}:
+                _refuse_unused(options, kinds)
+            for record in records:
                 if options.dataset is not None:
                     record["dataset"] = options.dataset
                 elif dataset and record.get("dataset") is None and not stages_run(record):
                     record["dataset"] = dataset
-                if isinstance(signed := record.get("signature"), str) and (
-                    content := signature.model_content(signed)
-                ):  # copies of one model, under whatever paths, are one group
-                    record["model"] = names.setdefault(content, record.get("model"))
                 yield record
-    if is_empty:
-        if paths == (STDIN,):
-            raise CceError("standard input holds no records; did the command before this one fail?")
-        raise CceError(f"{', '.join(paths)}: there are no records")
+
+
+def _refuse_repeats(paths: Sequence[str]) -> None:
+    seen: dict[tuple[int, int], str] = {}
+    for path in paths if len(paths) > 1 else ():
+        stat = os.stat(0 if path == STDIN else path)
+        if (file := (stat.st_dev, stat.st_ino)) in seen:
+            also = "" if seen[file] == path else f", the first time as {seen[file]}"
+            raise CceError(f"{path} is named twice{also}; its records would count twice")
+        seen[file] = path
+
+
+def _refuse_unused(options: Input, kinds: set[str]) -> None:
+    for name, (option, what, usable) in _FORMAT_OPTIONS.items():
+        if getattr(options, name) != getattr(Input(), name) and kinds.isdisjoint(usable):
+            raise CceError(f"{option} is for {what}, and the input has none")
 
 
 def _check_spelling(record: Record, name: str, spellings: dict[tuple[str, str], str]) -> None:
@@ -76,21 +115,23 @@ def _detect(source: Source) -> str | None:
     return "jsonl" if opening.startswith(('{"', "{}")) or opening == "{" else None
 
 
-def _read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
+def _read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Record]]:
+    """The kind of input that this is, and its records."""
     if not source.head:
-        return iter(())
+        return "empty", iter(())
     kind = options.format or _detect(source)
     rename = Renamer(shape, options.columns)
     if kind == "jsonl":
-        return map(jsonl.parse_vectors, map(rename, jsonl.read(source)))
+        return kind, map(jsonl.parse_vectors, map(rename, jsonl.read(source)))
     if kind == "h5":
         from cce.streams import hdf5
 
-        return map(rename, hdf5.read(source))
+        return kind, map(rename, hdf5.read(source))
     if kind == "xlsx":
         from cce.streams import workbook
 
-        return map(jsonl.parse_vectors, workbook.read(source, shape, options))
+        return kind, map(jsonl.parse_vectors, workbook.read(source, shape, options))
     from cce.streams import delimited
 
-    return map(jsonl.parse_vectors, delimited.read(source, shape, options))
+    kind, records = delimited.read(source, shape, options)
+    return kind, map(jsonl.parse_vectors, records)

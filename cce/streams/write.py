@@ -28,6 +28,16 @@ _HELD_BACK = 2
 
 
 def output_format(options: Output) -> str:
+    """The format to write, with which the other options must have a use."""
+    kind = _chosen_format(options)
+    if not options.escape and kind not in ("csv", "tsv"):
+        raise CceError(f"--no-escape is for CSV and TSV, and the output is {kind}")
+    if options.vectors_as_lists is not None and kind not in ("jsonl", "csv", "tsv"):
+        raise CceError(f"--vectors is for JSONL, CSV and TSV, and the output is {kind}")
+    return kind
+
+
+def _chosen_format(options: Output) -> str:
     if options.format:
         return options.format
     if options.path is None:
@@ -47,7 +57,7 @@ def write_records(records: Iterable[Fields], options: Output) -> None:
         return
     lines: Iterable[bytes]
     if kind == "jsonl":
-        lines = jsonl.lines(records, options.vectors_as_lists)
+        lines = jsonl.lines(records, bool(options.vectors_as_lists))
     elif kind in ("csv", "tsv"):
         from cce.streams import delimited_writer
 
