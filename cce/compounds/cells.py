@@ -13,6 +13,7 @@ import numpy as np
 from cce.datasets.items import ROLES
 from cce.messages import CceError, listing, quote
 from cce.stats import Codes, Floats, codes
+from cce.streams.earlier import resume
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.records import Record
 from cce.streams.shapes import Shape, stream_shape
@@ -142,6 +143,7 @@ def score_cells(
     cells: dict[CellKey, Cell] = {}
     unseen = set(by)
     for record in records:
+        record = resume(record, "method")
         if "cosine" not in record or "method" not in record:
             raise record.error(f"this is not a score; {RUN_SCORE}")
         unseen.difference_update(record if unseen else ())

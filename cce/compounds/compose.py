@@ -14,7 +14,7 @@ from cce.compounds.triples import VECTORS, Triples, blocks, item_groups, items_d
 from cce.messages import CceError, counted, note
 from cce.stats import Codes
 from cce.streams import signature
-from cce.streams.fields import enter
+from cce.streams.earlier import enter
 from cce.streams.groups import Group, GroupKey, usable_rows
 from cce.streams.options import Input
 from cce.streams.read import read_records

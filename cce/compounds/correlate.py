@@ -13,6 +13,7 @@ from cce.datasets.items import ROLES
 from cce.messages import CceError, note, quote
 from cce.stats import Floats
 from cce.streams import signature
+from cce.streams.earlier import KEPT_ORIGINS, kept_origins, resume
 from cce.streams.fields import GROUP_FIELDS, owned_by, stages_run
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.numbers import MISSING, SAY_WHICH, TRUTHS, readings
@@ -70,7 +71,7 @@ class _Column:
 
 @lru_cache(maxsize=256)
 def _users_own(names: tuple[str, ...], stages: tuple[str, ...]) -> list[str]:
-    ours = {*owned_by(stages), *GROUP_FIELDS, *ROLES, "method", "split_guessed"}
+    ours = {*owned_by(stages), *GROUP_FIELDS, *KEPT_ORIGINS, *ROLES, "method", "split_guessed"}
     return [name for name in names if name not in ours and not _UNNAMED.fullmatch(name)]
 
 
@@ -101,6 +102,7 @@ def correlate(
     cells: dict[CellKey, Cell] = {}
     columns = {name: _Column(name) for name in named}
     for record in records:
+        record = resume(record, field)
         if field not in record:
             raise record.error(f"there is no {quote(field)}; {RUN_SCORE}, or choose a --field")
         numbers: dict[Any, float | None] = {}
@@ -109,16 +111,20 @@ def correlate(
                 column = columns.get(name) or columns.setdefault(name, _Column(name))
                 numbers |= column.read(record.get(name), record.where)
         numbers[field] = record.number(field)
-        key = CellKey(GroupKey.of(record), (), hashable(record.get("method")))
+        # Another stage's results may be among the columns, and its models are not pooled either.
+        others = tuple((name, hashable(value)) for name, value in kept_origins(record).items())
+        key = CellKey(GroupKey.of(record), others, hashable(record.get("method")))
         (cells.get(key) or cells.setdefault(key, Cell(field))).add(record, numbers)
 
     chosen = _choose(columns, bool(named), field)
     settings = {"field": field, "kind": "spearman" if spearman else "pearson"}
     for key, cell in cells.items():
         group = key.group.fields()
+        beside = {n: signature.digest([v]) if "signature" in n else v for n, v in key.by}
         extended = signature.extend(
-            group.pop("signature", None), "correlate", settings | cell.settings
+            group.pop("signature", None), "correlate", settings | beside | cell.settings
         )
+        group.update(key.by)
         scores = cell[field]
         for column in chosen:
             if np.isnan(values := column.values(cell)).all():

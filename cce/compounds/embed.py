@@ -16,7 +16,8 @@ from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
 from cce.models.options import Embedding
 from cce.models.pooling import Array
 from cce.streams import signature
-from cce.streams.fields import Path, enter
+from cce.streams.earlier import enter
+from cce.streams.fields import Path
 from cce.streams.groups import usable_rows
 from cce.streams.records import Record, Skipper, batched
 from cce.streams.shapes import Shape

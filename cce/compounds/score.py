@@ -21,7 +21,7 @@ from cce.datasets.items import ROLES
 from cce.messages import CceError, note
 from cce.stats import Codes, Floats, codes
 from cce.streams import signature
-from cce.streams.fields import enter
+from cce.streams.earlier import enter
 from cce.streams.groups import Group, Matrix
 from cce.streams.records import Record, Skipper
 

@@ -9,7 +9,8 @@ from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.stimuli import cell_text
 from cce.messages import CceError, quote
 from cce.streams import signature
-from cce.streams.fields import fold, set_aside
+from cce.streams.earlier import SIGNATURES, set_aside
+from cce.streams.fields import fold
 from cce.streams.options import Input
 from cce.streams.read import read_records
 from cce.streams.records import Record, Skipper
@@ -48,7 +49,7 @@ def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Re
     given = {name: value for name, value in defaults.items() if value is not None}
     unused, line = set(given), 0
     for line, record in enumerate(records, 1):
-        if signature.is_of_one_word(record.get("signature")):
+        if any(signature.is_of_one_word(record[name]) for name in record.keys() & SIGNATURES):
             raise record.error(
                 "this is a record of one word, not a stimulus; start from the stimuli"
             )

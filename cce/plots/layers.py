@@ -12,6 +12,7 @@ from cce.messages import CceError
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.streams import signature
+from cce.streams.earlier import resume
 from cce.streams.groups import GroupKey
 from cce.streams.records import Fields, Record
 
@@ -24,6 +25,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
         raise CceError("--field is cosine or rank for this figure")
 
     def layered(record: Record) -> Record:
+        record = resume(record, "method")
         if "cosine" in record and record.number("layer") is None:
             raise record.error("there is no layer; start from `cce embed --layer all`")
         return record

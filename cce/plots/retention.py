@@ -11,6 +11,7 @@ from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import Plotting
 from cce.sentences.accuracy import LABELS
+from cce.streams.earlier import resume
 from cce.streams.groups import GroupKey
 from cce.streams.records import Fields, Record
 from cce.streams.shapes import stream_shape
@@ -22,6 +23,7 @@ SHAPE = stream_shape(_REMEDY, "distance", "cosine", names=("condition", *LABELS,
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     def observations() -> Iterator[tuple[Record, Fields, float | None]]:
         for record in records:
+            record = resume(record, "layers")
             layers = record.require("layers", _REMEDY)
             place = {"distance": record.require("distance", _REMEDY)}
             if options.by_layer:

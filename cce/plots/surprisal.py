@@ -14,6 +14,7 @@ from cce.plots.options import Plotting
 from cce.sentences.accuracy import LABELS
 from cce.sentences.references import ReferenceWords
 from cce.streams import signature
+from cce.streams.earlier import resume
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.options import Input
 from cce.streams.read import read_records
@@ -32,6 +33,7 @@ _AXES = {"surprisal": "surprisal (bits)", "adjusted": "adjusted surprisal (bits)
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     scored = []
     for record in records:
+        record = resume(record, "surprisal")
         if "surprisal" not in record:
             raise record.error(f"there is no surprisal; {_REMEDY}")
         unit = signature.stages(record.get("signature")).get("surprisal", {}).get("unit")

@@ -13,6 +13,7 @@ from cce.datasets.items import ROLES
 from cce.messages import CceError, listing
 from cce.plots import style
 from cce.plots.options import Plotting
+from cce.streams.earlier import resume
 from cce.streams.groups import GroupKey, Matrix
 from cce.streams.records import Fields, Record, Skipper
 
@@ -45,7 +46,7 @@ def project(unit: Matrix, seed: int) -> Any:
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     if len(options.methods) > 1:
         raise CceError("umap shows one --method at a time")
-    for group in item_groups(records, Skipper()):
+    for group in item_groups((resume(record, "vectors") for record in records), Skipper()):
         path = ("predicted", options.methods[0]) if options.methods else COMPOUND
         rows = canonical_rows(group)
         rows = rows[group.has(path, rows)]

@@ -12,6 +12,7 @@ from cce.sentences.options import Pairing
 from cce.sentences.references import ReferenceWords
 from cce.stats import wilson
 from cce.streams import signature
+from cce.streams.earlier import resume
 from cce.streams.fields import GROUP_FIELDS
 from cce.streams.groups import GroupKey, hashable
 from cce.streams.records import Record, Skipper
@@ -81,6 +82,7 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
     references = ReferenceWords()
 
     def add(record: Record) -> None:
+        record = resume(record, pairing.field or "surprisal")
         key = GroupKey.of(record)
         scored = signature.stages(key.signature)
         if signature.is_of_one_word(key.signature):

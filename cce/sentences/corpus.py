@@ -11,7 +11,8 @@ from cce.models.options import Runtime
 from cce.sentences.framing import refuse_idle_ending
 from cce.sentences.options import Scoring
 from cce.sentences.surprisal import Measurer
-from cce.streams.fields import enter
+from cce.streams.earlier import enter
+from cce.streams.jsonl import parse_vectors
 from cce.streams.options import Shard
 from cce.streams.records import Record, Skipper
 from cce.streams.spool import Spool
@@ -47,7 +48,7 @@ def corpus_surprisal(
             if (key := tuple(placed["text"])) in scores:
                 start, results = scores[key]
                 own = results[int(placed["position"] - start)]
-                yield Record(placed["row"] | own | measurer.fields)
+                yield parse_vectors(Record(placed["row"] | own | measurer.fields))
 
 
 def _note_joins(stimuli: Iterable[Stimulus]) -> None:

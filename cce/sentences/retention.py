@@ -17,7 +17,7 @@ from cce.sentences.framing import Framing, refuse_idle_ending
 from cce.sentences.options import Retention
 from cce.stats import Floats
 from cce.streams import signature
-from cce.streams.fields import enter
+from cce.streams.earlier import enter
 from cce.streams.options import Shard
 from cce.streams.records import Record, Skipper
 from cce.streams.spool import Spool

@@ -1,14 +1,11 @@
-"""The table of cce's own fields, and what follows from it: clashes, reruns and dotted columns."""
+"""The table of cce's own fields, and what follows from it: owners and dotted columns."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-import orjson
-
-from cce.messages import note, quote
+from cce.messages import quote
 from cce.streams import signature
 from cce.streams.records import Fields, Record
 
@@ -58,14 +55,13 @@ FIELDS: dict[str, Field] = {
     "layers": Field("value", ("retention",)),
 }
 
-# The stages whose work is void once a stage runs (again).
-_VOIDS = {
+# The stages that work on one model's results, in order, by the first of them.
+CHAINS = {
     "embed": ("embed", "compose", "score"),
-    "compose": ("compose", "score"),
-    "score": ("score",),
     "surprisal": ("surprisal",),
     "retention": ("retention",),
 }
+CHAIN_OF = {stage: chain for chain, stages in CHAINS.items() for stage in stages}
 
 VECTOR_FIELDS = tuple(name for name, field in FIELDS.items() if field.kind == "vectors")
 NESTED_FIELDS = frozenset(name for name, field in FIELDS.items() if field.kind.endswith("s"))
@@ -84,81 +80,11 @@ def owned_by(stages: tuple[str, ...]) -> frozenset[str]:
     return frozenset(name for name, field in FIELDS.items() if set(field.stages) & set(stages))
 
 
-def stages_run(record: Fields) -> tuple[str, ...]:
-    text = record.get("signature")
+def stages_run(record: Fields, field: str = "signature") -> tuple[str, ...]:
+    text = record.get(field)
     if not isinstance(text, str) or ":" not in text:
         return ()
-    return tuple(filter(_VOIDS.__contains__, signature.stages(text)))
-
-
-def enter(
-    records: Iterable[Record], stage: str, also: Collection[str] = (), keep: Collection[str] = ()
-) -> Iterator[Record]:
-    """Clear the way for a stage, which writes `also` besides its own fields, and reads `keep`."""
-    in_the_way = (owned_by(_VOIDS[stage]) | set(also)) - set(keep)
-    return set_aside(_without_old_work(records, stage, keep), in_the_way)
-
-
-def _without_old_work(
-    records: Iterable[Record], stage: str, keep: Collection[str]
-) -> Iterator[Record]:
-    voided = _VOIDS[stage]
-    repeats = _Repeats()
-    for record in records:
-        done = stages_run(record)
-        if stage in _MODEL_STAGES and done:
-            run = (record.get(name) for name in ("model", "layer", "method"))
-            source = (*map(str, run), signature.without(record["signature"], ("compose", "score")))
-            record = record.without(owned_by(done))
-            if repeats.is_repeat(record, source):
-                continue
-        elif stale := tuple(old for old in done if old in voided):
-            record = record.without(owned_by(stale).difference(keep))
-            record["signature"] = signature.without(record["signature"], voided)
-        yield record
-
-
-def set_aside(records: Iterable[Record], names: frozenset[str]) -> Iterator[Record]:
-    """Rename a user's columns that have one of these names to `input_NAME`."""
-    noted: set[str] = set()
-    for record in records:
-        if new_names := _clashes(tuple(record), names):
-            for name in sorted(new_names.keys() - noted):
-                noted.add(name)
-                note(
-                    f"the column {quote(name)} is kept as {quote(new_names[name])}: cce uses "
-                    "that name"
-                )
-            record = Record(((new_names.get(n, n), v) for n, v in record.items()), record.where)
-        yield record
-
-
-@lru_cache(maxsize=256)
-def _clashes(names: tuple[str, ...], in_the_way: frozenset[str]) -> dict[str, str]:
-    new_names = {}
-    for name in names:
-        if fold(name) in in_the_way:
-            new_name = f"input_{name}"
-            while new_name in names:
-                new_name = f"input_{new_name}"
-            new_names[name] = new_name
-    return new_names
-
-
-class _Repeats:
-    """Finds the copies of one input row that an earlier run wrote for each model or method."""
-
-    def __init__(self) -> None:
-        self._seen: Counter[tuple[object, int]] = Counter()
-        self._passed: Counter[int] = Counter()
-
-    def is_repeat(self, record: Record, source: object) -> bool:
-        content = hash(orjson.dumps(record, option=orjson.OPT_SORT_KEYS, default=str))
-        self._seen[source, content] += 1
-        if self._seen[source, content] <= self._passed[content]:
-            return True
-        self._passed[content] += 1
-        return False
+    return tuple(filter(CHAIN_OF.__contains__, signature.stages(text)))
 
 
 def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, Any]:

@@ -9,6 +9,7 @@ from pathlib import PurePath
 
 from cce.messages import CceError, quote
 from cce.streams import jsonl, signature
+from cce.streams.earlier import SIGNATURES
 from cce.streams.fields import stages_run
 from cce.streams.options import Input
 from cce.streams.records import Record
@@ -38,10 +39,12 @@ def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  #
         is_empty = False
         for name in shape.conditions:
             _check_spelling(record, name, spellings)
-        signed = record.get("signature")
-        if isinstance(signed, str) and (content := signature.model_content(signed)):
-            # Copies of one model, under whatever paths, are one group.
-            record["model"] = models.setdefault(content, record.get("model"))
+        for name in SIGNATURES:
+            signed = record.get(name)
+            if isinstance(signed, str) and (content := signature.model_content(signed)):
+                # Copies of one model, under whatever paths, are one group.
+                model = name.replace("signature", "model")
+                record[model] = models.setdefault(content, record.get(model))
         yield record
     if is_empty:
         if options.paths in ((), (STDIN,)):

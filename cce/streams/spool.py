@@ -30,8 +30,8 @@ class Spool:
         return len(self._rows)
 
     def __iter__(self) -> Iterator[Record]:
-        """One pass at a time. Vectors come back as base64."""
+        """One pass at a time."""
         self._file.seek(0)
         for line in islice(self._file, self._rows.start, self._rows.stop):
             where, fields = orjson.loads(line)
-            yield Record(fields, where)
+            yield jsonl.parse_vectors(Record(fields, where))
