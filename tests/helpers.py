@@ -65,12 +65,17 @@ def failure(command, stdin=b"", status=1, **environment):
     return lines[0]
 
 
-def call(*arguments, given=None):
+def run(*arguments):
     """Run one command in this process, which has already paid for importing torch."""
+    cce.main(list(map(str, arguments)), standalone_mode=False)
+
+
+def call(*arguments, given=None):
+    """The records that `run` writes."""
     with tempfile.TemporaryDirectory() as folder:
         inputs = [] if given is None else [write_jsonl(Path(folder, "given.jsonl"), given)]
         result = Path(folder, "result.jsonl")
-        cce.main([*map(str, [*arguments, *inputs]), "-o", str(result)], standalone_mode=False)
+        run(*arguments, *inputs, "-o", result)
         return parse(result.read_text())
 
 

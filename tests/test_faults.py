@@ -24,7 +24,6 @@ from cce.streams.read import read_records
 from tests.helpers import (
     as_jsonl,
     call,
-    column,
     embedded,
     failure,
     items,
@@ -290,38 +289,3 @@ def test_an_interrupted_run_resumes(tiny, empty_cache, monkeypatch):
     assert [
         (row["cached"], row["to_send"]) for row in call(*arguments, "--dry-run", given=ITEMS)
     ] == [(2, 4)]
-
-
-@pytest.mark.parametrize(
-    ("source", "stage", "rest", "field"),
-    [
-        ("sanc", "embed -m {bert}", "cce compose | cce score | cce jsdiv", "cosine"),
-        (
-            "bluehat --generate --nouns hat,lamp",
-            "surprisal -m {bert} --stride 20",
-            "cce accuracy",
-            "difference",
-        ),
-        (
-            "bluehat --generate --nouns hat,lamp",
-            "retention -m {gpt2}",
-            "cce plot retention --data",
-            "cosine",
-        ),
-    ],
-)
-def test_shards_joined_in_any_order_give_one_runs_numbers(tiny, source, stage, rest, field):
-    command = f"cce {stage.format(bert=tiny('bert'), gpt2=tiny('gpt2'))} input.jsonl"
-    output(f"cce data {source} -o input.jsonl")
-    joined = records(f"for part in 3 1 2; do {command} --shard $part/3; done | {rest}")
-    whole = records(f"{command} | {rest}")
-    assert column(joined, field) == pytest.approx(column(whole, field), abs=1e-5)
-    assert [(row["n"], row["signature"]) for row in joined] == [
-        (row["n"], row["signature"]) for row in whole
-    ]
-
-
-@pytest.mark.parametrize("kind", ["jsonl", "csv", "h5"])
-def test_an_empty_shard_succeeds(kind):
-    output(f"cce embed --shard 1/3 --skip-invalid -o part.{kind}", "red ball\nqzxwvqzxwv\n")
-    assert len(records(f"cce compose part.{kind} {write_jsonl('more.jsonl', embedded(2, 2))}")) == 4

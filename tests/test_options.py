@@ -57,7 +57,7 @@ ALWAYS_USED = """
     --pooling --layer --prefix --strip-tags --method --rank --summary --dry-run --list-texts --by
     --against --bins --baseline-size --field --with --spearman --unit --stride --scoring --pair
     --no-boundary-correction --words --then --label --pair-by --expect --log --to-end --data --path
-    --context --language --columns --fields
+    --context --language --columns --fields --partial
 """.split()
 LOCAL = "embed items.csv -m static:vectors.txt"
 HOSTED = "embed items.csv"

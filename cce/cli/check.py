@@ -91,7 +91,7 @@ def check(
     items = spool_items(to_items(records, splitting, skipper), embedding, skipper)
     vectors = embed(items, models, embedding, use_cache, skipper)
     composition = replace(composition, language=splitting.language)
-    predictions = compose(vectors, composition, skipper, read_training(train))
+    predictions = compose(vectors, composition, skipper, read_training(train, source.partial))
     scores = skipper.finish(score(predictions, skipper, rank, composition.seed))
     if summary:
         from cce.compounds.summary import summarise

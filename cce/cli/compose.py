@@ -50,6 +50,8 @@ def compose(
     skipper = Skipper(skip_invalid)
     records = read_records(source, VECTORS.reading(composition.group_by))
     write_records(
-        skipper.finish(stage.compose(records, composition, skipper, stage.read_training(train))),
+        skipper.finish(
+            stage.compose(records, composition, skipper, stage.read_training(train, source.partial))
+        ),
         output,
     )

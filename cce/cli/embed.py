@@ -18,7 +18,7 @@ from cce.streams.options import Input, Output, Shard
 @option(
     "--list-texts", is_flag=True, help="Print the distinct texts that need a vector, one a line."
 )
-@stream_options.reads()
+@stream_options.reads(joins_parts=False)
 @stream_options.skip_invalid
 @stream_options.shard
 @stream_options.writes_vectors
@@ -48,7 +48,8 @@ def embed(
     """
     from cce.compounds import embed as stage
     from cce.datasets.items import to_items
-    from cce.streams.read import read_records
+    from cce.streams.parts import Division
+    from cce.streams.read import read_parts
     from cce.streams.records import Skipper
     from cce.streams.write import write_lines, write_records
 
@@ -62,15 +63,16 @@ def embed(
     if dry_run:
         refuse_typed(["vectors_as_lists"], "does not apply to --dry-run")
     splitting = replace(splitting, are_parts_named="c1" in source.columns)
-    skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
-    records = read_records(source, stage.items_shape(embedding))
-    items = stage.spool_items(to_items(records, splitting, skipper), embedding, skipper).keep(shard)
+    division = Division(shard)
+    skipper = Skipper(skip_invalid, lambda: division.is_part)
+    records = division.take(read_parts(source, stage.items_shape(embedding)))
+    items = stage.spool_items(to_items(records, splitting, skipper), embedding, skipper)
+    items.keep(division.share("embed", items, len(items)))
     if list_texts:
         texts = skipper.finish(stage.distinct_texts(items, embedding, embedding.prefix or ""))
         write_lines((f"{text.text}\n".encode() for text in texts), output.path)
     elif dry_run:
         write_records(skipper.finish(stage.dry_run(items, models, embedding, use_cache)), output)
     else:
-        write_records(
-            skipper.finish(stage.embed(items, models, embedding, use_cache, skipper)), output
-        )
+        embedded = stage.embed(items, models, embedding, use_cache, skipper)
+        write_records(division.mark(skipper.finish(embedded), models), output)

@@ -27,7 +27,7 @@ from cce.streams.options import Input, Output, Shard
 )
 @bundle("wording", Wording, model_options.context, model_options.chat, model_options.ending)
 @model_options.runtime
-@stream_options.reads()
+@stream_options.reads(joins_parts=False)
 @stream_options.skip_invalid
 @stream_options.shard
 @stream_options.writes_vectors
@@ -54,6 +54,7 @@ def retention(
     """
     from cce.datasets.stimulus_tables import STIMULI, numbered, read_rows
     from cce.sentences import retention as stage
+    from cce.streams.parts import Division
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
@@ -62,7 +63,8 @@ def retention(
     model_options.refuse_beside_chat(
         wording, runtime, {"--no-special-tokens": not options.special_tokens}
     )
-    skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
-    records = numbered(read_rows(source, STIMULI, wording), {"span": span})
-    measured = stage.retention(records, models, options, wording, runtime, shard, skipper)
-    write_records(skipper.finish(measured), output)
+    division = Division(shard)
+    skipper = Skipper(skip_invalid, lambda: division.is_part)
+    records = numbered(division.take(read_rows(source, STIMULI, wording)), {"span": span})
+    measured = stage.retention(records, models, options, wording, runtime, division, skipper)
+    write_records(division.mark(skipper.finish(measured), models), output)

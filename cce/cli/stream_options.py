@@ -57,7 +57,10 @@ encoding = _reading(
 )
 
 
-def reads(metavar: str = "[FILE]...") -> Decorator:
+_partial = _reading("--partial", is_flag=True, help="Accept a --shard run that lacks some parts.")
+
+
+def reads(metavar: str = "[FILE]...", joins_parts: bool = True) -> Decorator:
     marks = {"comma": ",", "point": "."}
     return bundle(
         "source",
@@ -108,6 +111,7 @@ def reads(metavar: str = "[FILE]...") -> Decorator:
             type=Name("format", INPUT_FORMATS),
             help="[default: told from the content]",
         ),
+        *[_partial] * joins_parts,
     )
 
 

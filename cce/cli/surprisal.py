@@ -93,7 +93,7 @@ from cce.streams.options import Input, Output, Shard
     model_options.ending,
 )
 @model_options.runtime
-@stream_options.reads()
+@stream_options.reads(joins_parts=False)
 @stream_options.skip_invalid
 @stream_options.shard
 @stream_options.writes_vectors
@@ -130,6 +130,7 @@ def surprisal(
     from cce.datasets.corpus import Layout
     from cce.sentences import corpus
     from cce.sentences import surprisal as stage
+    from cce.streams.parts import Division
     from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
@@ -147,19 +148,20 @@ def surprisal(
     )
     unframing = {"--stride": scoring.stride, "--scoring visible": scoring.scoring == "visible"}
     model_options.refuse_beside_chat(wording, runtime, unframing)
-    skipper = Skipper(skip_invalid, is_shard=shard.parts > 1)
+    division = Division(shard)
+    skipper = Skipper(skip_invalid, lambda: division.is_part)
     if words:
         layout = Layout(words, text_by, order)
-        rows = tables.read_rows(source, layout.shape(), wording)
+        rows = division.take(tables.read_rows(source, layout.shape(), wording))
         scored = corpus.corpus_surprisal(
-            rows, layout, models, scoring, wording, runtime, shard, skipper
+            rows, layout, models, scoring, wording, runtime, division, skipper
         )
     else:
         shape = tables.pair_shape(pair) if pair else tables.STIMULI
-        records = tables.read_rows(source, shape, wording)
+        records = division.take(tables.read_rows(source, shape, wording))
         if pair:
             records = tables.pair_members(records, pair, skipper)
             scoring = replace(scoring, unit_without_targets="sentence")
         records = tables.numbered(records, {"target": target})
-        scored = stage.surprisal(records, models, scoring, wording, runtime, shard, skipper)
-    write_records(skipper.finish(scored), output)
+        scored = stage.surprisal(records, models, scoring, wording, runtime, division, skipper)
+    write_records(division.mark(skipper.finish(scored), models), output)

@@ -43,8 +43,8 @@ def compose(
         note(message)
 
 
-def read_training(path: str | None) -> Iterator[Record] | None:
-    return read_records(Input((path,)), VECTORS) if path else None
+def read_training(path: str | None, partial: bool) -> Iterator[Record] | None:
+    return read_records(Input((path,), partial=partial), VECTORS) if path else None
 
 
 def _embedding(key: GroupKey) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from cce.streams import signature
 from cce.streams.earlier import SIGNATURES, set_aside
 from cce.streams.fields import fold
 from cce.streams.options import Input
-from cce.streams.read import read_records
+from cce.streams.read import read_parts
 from cce.streams.records import Record, Skipper
 from cce.streams.shapes import Shape
 
@@ -41,7 +41,7 @@ def read_rows(source: Input, shape: Shape, wording: Wording) -> Iterator[Record]
     if copies:
         needs = tuple((*needed, *copies) for needed in shape.needs)
         shape = replace(shape, needs=needs, texts=(*shape.texts, *copies), line_field=None)
-    return read_records(replace(source, columns={**source.columns, **copies}), shape)
+    return read_parts(replace(source, columns={**source.columns, **copies}), shape)
 
 
 def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Record]:

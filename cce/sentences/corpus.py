@@ -13,7 +13,7 @@ from cce.sentences.options import Scoring
 from cce.sentences.surprisal import Measurer
 from cce.streams.earlier import enter
 from cce.streams.jsonl import parse_vectors
-from cce.streams.options import Shard
+from cce.streams.parts import Division
 from cce.streams.records import Record, Skipper
 from cce.streams.spool import Spool
 
@@ -25,7 +25,7 @@ def corpus_surprisal(
     options: Scoring,
     wording: Wording,
     runtime: Runtime,
-    shard: Shard,
+    division: Division,
     skipper: Skipper,
 ) -> Iterator[Record]:
     """The same rows in the same order, with `surprisal`. A shard takes whole texts."""
@@ -35,7 +35,8 @@ def corpus_surprisal(
     spool = Spool(map(corpus.place, enter(rows, "surprisal")))
     corpus.note_late_starts()
     keys = list(corpus.texts)
-    stimuli = list(skipper.map(corpus.stimulus, [keys[index] for index in shard.rows(len(keys))]))
+    own = division.share("surprisal", spool, len(keys))
+    stimuli = list(skipper.map(corpus.stimulus, keys[own.start : own.stop]))
     if wording.joiner is None:
         _note_joins(stimuli)
     for model in models if stimuli else ():
@@ -47,8 +48,8 @@ def corpus_surprisal(
         for placed in spool:
             if (key := tuple(placed["text"])) in scores:
                 start, results = scores[key]
-                own = results[int(placed["position"] - start)]
-                yield parse_vectors(Record(placed["row"] | own | measurer.fields))
+                fields = results[int(placed["position"] - start)]
+                yield parse_vectors(Record(placed["row"] | fields | measurer.fields))
 
 
 def _note_joins(stimuli: Iterable[Stimulus]) -> None:

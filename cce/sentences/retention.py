@@ -18,7 +18,7 @@ from cce.sentences.options import Retention
 from cce.stats import Floats
 from cce.streams import signature
 from cce.streams.earlier import enter
-from cce.streams.options import Shard
+from cce.streams.parts import Division
 from cce.streams.records import Record, Skipper
 from cce.streams.spool import Spool
 
@@ -85,7 +85,7 @@ def retention(
     options: Retention,
     wording: Wording,
     runtime: Runtime,
-    shard: Shard,
+    division: Division,
     skipper: Skipper,
 ) -> Iterator[Record]:
     def checked(record: Record) -> Record:
@@ -96,7 +96,7 @@ def retention(
     spool = Spool(skipper.map(checked, enter(records, "retention", also=["word"])))
     if wording.ending is not None and not any(is_probe(record, wording) for record in spool):
         refuse_idle_ending(wording.ending, models, runtime)
-    spool.keep(shard)
+    spool.keep(division.share("retention", spool, len(spool)))
     for model in models if len(spool) else ():
         measurer = _Measurer(Network(model, runtime), options, wording.chat)
         settings = measurer.network.settings | {

@@ -18,7 +18,7 @@ from cce.sentences.options import Scoring
 from cce.sentences.scoring import Bits, Request, Scorer
 from cce.streams import signature
 from cce.streams.earlier import enter
-from cce.streams.options import Shard
+from cce.streams.parts import Division
 from cce.streams.records import Record, Skipper
 from cce.streams.spool import Spool
 
@@ -187,7 +187,7 @@ def surprisal(
     options: Scoring,
     wording: Wording,
     runtime: Runtime,
-    shard: Shard,
+    division: Division,
     skipper: Skipper,
 ) -> Iterator[Record]:
     spool = Spool(records)
@@ -212,7 +212,8 @@ def surprisal(
         return record
 
     entered = enter(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
-    spool = Spool(skipper.map(checked, entered)).keep(shard)
+    spool = Spool(skipper.map(checked, entered))
+    spool.keep(division.share("surprisal", spool, len(spool)))
     for model in models if len(spool) else ():
         measurer = Measurer(model, runtime, options, wording, unit)
         for stimulus, results in measurer.measure(map(stimulus_of, spool), len(spool), skipper):

@@ -9,11 +9,12 @@ from itertools import chain, islice, tee
 
 from cce.messages import CceError, counted, note
 from cce.streams import limits, signature
+from cce.streams.delimited_writer import PLACEHOLDER_LINE
 from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
 from cce.streams.lists import read_list
 from cce.streams.options import Input
 from cce.streams.quoting import QuoteWatch
-from cce.streams.records import Record
+from cce.streams.records import SHARD, Record, is_placeholder
 from cce.streams.rows import first_signature, read_table
 from cce.streams.shapes import Naming, Shape
 from cce.streams.sources import Source
@@ -30,14 +31,28 @@ def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Re
     """A "table", if some separator finds a header in it. Failing that, a "list"."""
     if options.format == "lines":
         return "lines", _read_lines(source, shape, options)
-    lines = source.text_lines if options.header else partial(_uncommented, source)
+    placeholders: dict[str, Record] = {}
+
+    def lines() -> Iterator[str]:
+        for line in source.text_lines() if options.header else _uncommented(source):
+            if line.startswith(PLACEHOLDER_LINE):
+                record = Record({SHARD: line.removeprefix(PLACEHOLDER_LINE).strip()})
+                if is_placeholder(record):
+                    placeholders[line] = record
+                    continue
+            yield line
+
+    def then_placeholders(records: Iterable[Record]) -> Iterator[Record]:
+        yield from records
+        yield from placeholders.values()
+
     head = list(islice(lines(), 2 * SEARCHED_ROWS))
     separators = options.delimiter or {"csv": ",;", "tsv": "\t"}.get(options.format or "", "\t;,|")
     if not options.delimiter and head and _R_HEADER.fullmatch(head[0]):
         separators += " "
     openings = {sep: _opening(head, sep, options, source) for sep in [*separators, _ONE_COLUMN]}
     if not (typed := openings[_ONE_COLUMN]):
-        return "empty", iter(())
+        return "empty", then_placeholders(())
     # csv.Sniffer is misled by titles and decimal commas; the right separator finds the header.
     tabular = [
         sep
@@ -59,7 +74,7 @@ def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Re
             note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
         is_ours = bool(signature.stages(first_signature(rows.__iter__, header)))
         all_rows = partial(_rows, lines, source, options, header, shape, is_ours)
-        return "table", read_table(all_rows, header, shape, options, source)
+        return "table", then_placeholders(read_table(all_rows, header, shape, options, source))
     if shape.line_field and not tabular and not options.columns:
         return "list", _read_lines(source, shape, options)
     raise no_header(openings[likeliest] or typed, shape, options, source)

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from cce.streams import cells, jsonl
-from cce.streams.fields import flatten
+from cce.streams.fields import dotted
 from cce.streams.options import Output
-from cce.streams.records import Fields
+from cce.streams.records import SHARD, Fields, is_placeholder
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
+# An empty part has no header, so that cat can join it to the others.
+PLACEHOLDER_LINE = "# empty shard: "
 _ROW_SIZE = struct.Struct("2q")  # in bytes and in cells
 
 
@@ -36,21 +38,25 @@ def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterato
         return _quoted(cells.escape(value) if options.escape else value, separator)
 
     columns: dict[str, None] = {}
+    placeholders = []
     with tempfile.TemporaryFile(buffering=2**20) as rows:
         for record in records:
+            if is_placeholder(record):
+                placeholders.append(f"{PLACEHOLDER_LINE}{record[SHARD]}\n".encode())
+                continue
             if dict in map(type, record.values()):
-                record = {".".join(path): value for path, value in flatten(record).items()}
+                record = dotted(record)
             if not columns.keys() >= record.keys():
                 columns.update(dict.fromkeys(record))
             row = separator.join(map(cell, map(record.get, columns))).encode()
             rows.writelines([_ROW_SIZE.pack(len(row), max(1, len(columns))), row])
-        if not columns:
-            return
-        yield _line(separator.join(map(cell, columns)).encode())
+        if columns:
+            yield _line(separator.join(map(cell, columns)).encode())
         rows.seek(0)
         while size := rows.read(_ROW_SIZE.size):
             length, width = _ROW_SIZE.unpack(size)
             yield _line(rows.read(length) + separator.encode() * (len(columns) - width))
+    yield from placeholders
 
 
 def _quoted(text: str, separator: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from tabulate import tabulate
 
 from cce.messages import printable
-from cce.streams.fields import GROUP_FIELDS, flatten
+from cce.streams.fields import GROUP_FIELDS, dotted
 from cce.streams.records import Fields, is_number
 
 _ROW_NAMES = {"model", "layer", "compound", "method", "with", "condition", "line", "word"}
@@ -45,10 +45,7 @@ def render(
     records: Iterable[Fields], style: str = "table", decimals: int = 4, width: int | None = None
 ) -> str:
     """A table wider than `width` goes on below itself, as R prints one."""
-    rows = [
-        {".".join(path): _brief(value) for path, value in flatten(record).items()}
-        for record in records
-    ]
+    rows = [{name: _brief(value) for name, value in dotted(record).items()} for record in records]
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {name: [row.get(name) for row in rows] for name in names}
     footer = _move_to_footer(columns) if style == "table" else []

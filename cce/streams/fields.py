@@ -1,11 +1,12 @@
 """The table of cce's own fields, and what follows from it: owners and dotted columns."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from cce.messages import quote
+from cce.messages import CceError, quote
 from cce.streams import signature
 from cce.streams.records import Fields, Record
 
@@ -96,6 +97,16 @@ def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, A
         elif value is not None or name not in NESTED_FIELDS:
             flat[(name,)] = value
     return flat
+
+
+def dotted(record: Fields) -> dict[str, Any]:
+    """The record's values by the names of a table's columns."""
+    flat = flatten(record)
+    columns = {".".join(path): value for path, value in flat.items()}
+    if len(columns) < len(flat):
+        [(name, _)] = Counter(map(".".join, flat)).most_common(1)
+        raise CceError(f"two fields would both be the column {quote(name)}; rename one")
+    return columns
 
 
 def put(record: Record, path: Path, value: Any) -> None:

@@ -21,6 +21,7 @@ class Input:
     sheet: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     dataset: str | None = None
+    partial: bool = False  # a run may lack some of its parts
 
 
 @dataclass(frozen=True)

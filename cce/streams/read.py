@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from cce.messages import CceError, quote
-from cce.streams import jsonl, signature
+from cce.streams import jsonl, parts, signature
 from cce.streams.earlier import SIGNATURES
 from cce.streams.fields import stages_run
 from cce.streams.options import Input
@@ -32,6 +32,11 @@ _FORMAT_OPTIONS = {
 
 def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  # noqa: B008
     """The records of all the files, which have the shape's names for their columns."""
+    return parts.whole(read_parts(options, shape), options.partial)
+
+
+def read_parts(options: Input, shape: Shape) -> Iterator[Record]:
+    """The same for a `Division`: any part of a run keeps its marks."""
     spellings: dict[tuple[str, str], str] = {}
     models: dict[str, object] = {}
     is_empty = True

@@ -1,5 +1,6 @@
 """A record, which knows where it was read, and the dropping of rows that cannot be used."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
@@ -11,6 +12,8 @@ from cce.streams.numbers import MISSING, SAY_WHICH, readings
 T = TypeVar("T")
 U = TypeVar("U")
 Fields = Mapping[str, Any]
+SHARD = "shard"  # the field that marks a part of a run; see parts.py
+_MARK = re.compile(r"([0-9]{1,9})/([0-9]{1,9})@([0-9a-f]{12})#([0-9]{1,18})(?::([0-9a-f]{12}))?")
 
 
 class Record(dict[str, Any]):
@@ -70,12 +73,23 @@ def is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
+def shard_mark(record: Fields) -> re.Match[str] | None:
+    """The part, the number of parts, the run, the serial and any model, if the record has them."""
+    mark = record.get(SHARD)
+    return _MARK.fullmatch(mark) if isinstance(mark, str) else None
+
+
+def is_placeholder(record: Fields) -> bool:
+    """Whether the record only says that a part of a run is empty."""
+    return SHARD in record and (found := shard_mark(record)) is not None and found[4] == "0"
+
+
 class Skipper:
     """Stops at the first row that cannot be used or, if asked to, drops and counts them."""
 
-    def __init__(self, skip: bool = False, is_shard: bool = False) -> None:
+    def __init__(self, skip: bool = False, is_part: Callable[[], bool] = bool) -> None:
         self.skip = skip
-        self._may_be_empty = is_shard
+        self._may_be_empty = is_part
         self._dropped = 0
         self._first: RowError | None = None
 
@@ -100,7 +114,7 @@ class Skipper:
         for record in records:
             kept = True
             yield record
-        if self._dropped and not kept and not self._may_be_empty:
+        if self._dropped and not kept and not self._may_be_empty():
             raise CceError(f"no row can be used; the first: {self._first}")
         if self._dropped:
             note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cce.messages import CceError, listing, quote
 from cce.streams.cells import Role
 from cce.streams.fields import FIELDS, GROUP_FIELDS, NESTED_FIELDS, fold, owned_by
-from cce.streams.records import Record
+from cce.streams.records import Record, is_placeholder
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,8 @@ class Renamer:
         self._change = change
 
     def __call__(self, record: Record) -> Record:
+        if is_placeholder(record):
+            return record
         try:
             naming = self._change(tuple(record))
         except KeyError as absent:

@@ -7,7 +7,6 @@ import orjson
 
 from cce.files import scratch_file
 from cce.streams import jsonl
-from cce.streams.options import Shard
 from cce.streams.records import Record
 
 
@@ -22,8 +21,8 @@ class Spool:
             total += 1
         self._rows = range(total)
 
-    def keep(self, shard: Shard) -> "Spool":
-        self._rows = shard.rows(len(self))
+    def keep(self, rows: range) -> "Spool":
+        self._rows = rows
         return self
 
     def __len__(self) -> int:

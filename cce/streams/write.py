@@ -15,7 +15,7 @@ from cce.messages import CceError, listing, quote
 from cce.streams import jsonl
 from cce.streams.fields import column_path
 from cce.streams.options import OUTPUT_FORMATS, Output
-from cce.streams.records import Fields
+from cce.streams.records import SHARD, Fields, is_placeholder, shard_mark
 
 _SUFFIXES = {name: name for name in OUTPUT_FORMATS} | {
     "hdf5": "h5",
@@ -67,7 +67,7 @@ def write_records(records: Iterable[Fields], options: Output) -> None:
 
         on_terminal = kind == "table" and options.path is None and sys.stdout.isatty()
         width = shutil.get_terminal_size().columns if on_terminal else None
-        lines = [render(records, kind, width=width).encode()]
+        lines = [render(_unmarked(records), kind, width=width).encode()]
     write_lines(lines, options.path)
 
 
@@ -130,12 +130,24 @@ def _hold_back(lines: Iterable[bytes], descriptor: int) -> None:
     send(pending)
 
 
+def _unmarked(records: Iterable[Fields]) -> Iterator[Fields]:
+    """Tables for people are not joined, and need no marks of their part."""
+    for record in records:
+        if not shard_mark(record):
+            yield record
+        elif not is_placeholder(record):
+            yield {name: value for name, value in record.items() if name != SHARD}
+
+
 def _select(records: Iterable[Fields], names: tuple[str, ...]) -> Iterator[Fields]:
     paths = {name: column_path(name) for name in names}
     unseen = dict.fromkeys(names)
     record: Fields = {}
-    for record in records:
-        chosen = {}
+    for given in records:
+        if is_placeholder(given):
+            yield given
+            continue
+        record, chosen = given, {}
         for name, path in paths.items():
             holder = record
             for part in path[:-1]:
@@ -143,7 +155,7 @@ def _select(records: Iterable[Fields], names: tuple[str, ...]) -> Iterator[Field
             chosen[name] = holder.get(path[-1])
             if path[-1] in holder:
                 unseen.pop(name, None)
-        yield chosen
+        yield chosen | {SHARD: record[SHARD]} if shard_mark(record) else chosen
     if unseen and record:
         absent = quote(next(iter(unseen)))
         raise CceError(f"--fields: no record has {absent}; there are {listing(record, 40)}")
