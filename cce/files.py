@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -11,9 +12,11 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 _SETTLED_NS = 2 * 10**9
+_MOST_LINKS = 40
+_drafts: set[Path] = set()
 
 
 def cache_folder() -> Path:
@@ -79,13 +82,44 @@ class Heap:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft beside `path`, which takes its place if the block ends well."""
-    if path.exists() and not path.is_file():  # a device or a named pipe
-        yield path
-        return
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """A file to write. A plain one is replaced only if the block ends well, and can be read too."""
+    entry = _descriptor_entry(path)
+    if entry and entry.parent == Path("/dev/fd").resolve():
+        # Opening it anew would lose the place that the shell has reached in a log.
+        with open(int(entry.name), "wb", closefd=False) as file:
+            yield file
+    elif entry or (path.exists() and not path.is_file()):  # a device or a named pipe
+        with path.open("ab") as file:
+            yield file
+    else:
+        with _replacing(path) as draft, draft.open("w+b", 2**20) as file:
+            yield file
+
+
+def discard_drafts() -> None:
+    """Make sure that no file that is being written takes its place."""
+    for draft in list(_drafts):
+        draft.unlink(missing_ok=True)
+
+
+def _descriptor_entry(path: Path) -> Path | None:
+    """Where a path such as /dev/stdout leads, if that is a process's open descriptor."""
+    for _ in range(_MOST_LINKS):
+        path = path.parent.resolve() / path.name
+        if re.fullmatch(r"/(dev|proc/.+)/fd/[0-9]+", str(path)):
+            return path
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     draft = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.part")
+    _drafts.add(draft)
     try:
         draft.touch()
         if target.exists():
@@ -98,3 +132,4 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)

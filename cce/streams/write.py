@@ -1,6 +1,7 @@
 """Records to standard output or a file, so that a failure can never pass for a whole result."""
 
 import gzip
+import io
 import os
 import shutil
 import sys
@@ -10,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, cast
 
-from cce.files import replacing
+from cce.files import writing
 from cce.messages import CceError, listing, quote
 from cce.streams import jsonl
 from cce.streams.fields import column_path
@@ -76,15 +77,15 @@ def write_lines(lines: Iterable[bytes], path: str | None) -> None:
         _hold_back(lines, sys.stdout.fileno())
     else:
         with _open(path) as file:
-            file.writelines(lines)
+            if isinstance(file, io.BufferedWriter):  # no draft: a reader may see it at once
+                _hold_back(lines, file.fileno())
+            else:
+                file.writelines(lines)
 
 
 @contextmanager
 def _open(path: str) -> Iterator[IO[bytes]]:
-    with (
-        replacing(Path(path)) as draft,
-        draft.open("w+b" if draft.is_file() else "wb", 2**20) as file,
-    ):
+    with writing(Path(path)) as file:
         if path.lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as zipped:
                 yield cast(IO[bytes], zipped)
