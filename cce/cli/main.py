@@ -2,14 +2,13 @@
 
 import gc
 import importlib
-import os
-import signal
 import sys
 from typing import Any, NoReturn
 
 import click
 
 from cce import __version__
+from cce.cli.interruption import interruptible
 from cce.messages import CceError, printable
 
 # Each is a module here. Listing them imports none.
@@ -79,17 +78,15 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def main() -> None:
     gc.set_threshold(100_000)  # records hold no cycles, and there are many of them
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
     try:
         " ".join(sys.argv).encode()  # fails on bytes that are not text
-        sys.exit(cce.main(prog_name="cce", standalone_mode=False))
+        with interruptible():
+            sys.exit(cce.main(prog_name="cce", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
     except click.ClickException as error:
         _fail(" ".join(error.format_message().split()), error.exit_code)
-    except click.Abort:
-        os._exit(130)  # without waiting for any thread
     except CceError as error:
         _fail(str(error), 1)
     except OSError as error:
