@@ -8,7 +8,7 @@ from urllib.parse import quote as escape_name
 import h5py
 import numpy as np
 
-from cce.messages import CceError
+from cce.messages import CceError, quote
 from cce.streams import jsonl
 from cce.streams.fields import NESTED_FIELDS, VECTOR_FIELDS, Path, flatten
 from cce.streams.hdf5 import FORMAT_VERSION
@@ -39,6 +39,7 @@ def write(records: Iterable[Fields], file: IO[bytes]) -> None:
 
         spool = Spool(other_fields())
         total = len(spool)
+        kinds = _without_clashes(kinds, vectors.paths)
         columns = {path: _create(h5, path, seen, total) for path, seen in kinds.items()}
         start = 0
         for block in batched(spool, 16 * _BLOCK):
@@ -82,6 +83,10 @@ class _VectorWriter:
         self._size = 0
         self.fields: set[str] = set()
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._datasets)
+
     def move_from(self, flat: list[dict[Path, Any]]) -> None:
         blocks: dict[Path, np.ndarray] = {}
         for row, values in enumerate(flat):
@@ -113,6 +118,17 @@ class _VectorWriter:
         self._rows += len(flat)
         for dataset in self._datasets.values():
             dataset.resize(self._rows, axis=0)
+
+
+def _without_clashes(kinds: dict[Path, set[str]], vectors: list[Path]) -> dict[Path, set[str]]:
+    """A name is either a dataset or a group. A mapping that is null needs no dataset."""
+    groups = {path[:length] for path in [*kinds, *vectors] for length in range(1, len(path))}
+    if clashes := [path for path in groups if kinds.get(path, set()) - {"null"}]:
+        raise CceError(
+            f"{quote('.'.join(min(clashes)))} is a value in one record and a mapping in another, "
+            "which HDF5 cannot hold; write JSONL, or rename one"
+        )
+    return {path: seen for path, seen in kinds.items() if path not in groups}
 
 
 def _name(path: Path) -> str:
