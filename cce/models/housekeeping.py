@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from cce.files import digests_folder
 from cce.messages import CceError, counted, quote
 from cce.models.cache import Store, cache_file
 from cce.models.prepared import models_folder
@@ -60,6 +61,8 @@ def clear(model: str | None) -> str:
     folders = [folder for name, folder in _prepared_models() if model in (None, name)]
     for folder in folders:
         shutil.rmtree(folder)
+    for memo in () if model else digests_folder().glob("[0-9a-f]" * 64):
+        memo.unlink()
     if model and not vectors and not folders:
         raise CceError(f"the cache holds nothing of {quote(model, 200)}; `cce cache` lists it all")
     removed = f"removed {counted(vectors, 'vector')} and {counted(len(folders), 'prepared model')}"
