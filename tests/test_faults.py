@@ -24,6 +24,7 @@ from cce.streams.read import read_records
 from tests.helpers import (
     as_jsonl,
     call,
+    column,
     embedded,
     failure,
     items,
@@ -289,3 +290,58 @@ def test_an_interrupted_run_resumes(tiny, empty_cache, monkeypatch):
     assert [
         (row["cached"], row["to_send"]) for row in call(*arguments, "--dry-run", given=ITEMS)
     ] == [(2, 4)]
+
+
+@pytest.mark.parametrize("path", ["/dev/stdout", "/dev/fd/1", "/proc/$$/fd/1", "link"])
+def test_an_output_that_is_a_descriptor_is_added_to(path):
+    Path("log").write_text("before\n")
+    Path("link").symlink_to("/dev/stdout")
+    output(f"exec >> log; cce data sanc -o {path}; echo after")
+    first, *written, last = Path("log").read_text().splitlines()
+    assert (first, len(written), last) == ("before", 625, "after")
+
+
+@pytest.mark.parametrize("values", [(1, {"a": 2}), ({"a": 2}, "x"), ({"a": 1}, {"a": {"b": 2}})])
+def test_hdf5_names_a_field_that_is_both_a_value_and_a_mapping(values):
+    write_jsonl("rows.jsonl", [embedded(1, 1, alternatives=value)[0] for value in values])
+    assert "a value in one record and a mapping" in failure("cce compose rows.jsonl -o out.h5")
+    assert os.listdir() == ["rows.jsonl"]
+
+
+def test_a_users_field_may_be_a_value_or_a_mapping_in_hdf5():
+    write_jsonl("rows.jsonl", embedded(1, 1, note=1) + embedded(1, 1, note={"a": 2}))
+    again = records("cce compose rows.jsonl --format h5 | cce compose")
+    assert column(again, "note") == [1, {"a": 2}]
+
+
+def test_two_fields_never_share_a_column():
+    write_jsonl("rows.jsonl", embedded(1, 1, a={"b": 1}, **{"a.b": 2}))
+    assert "both be the column 'a.b'" in failure("cce compose rows.jsonl --format csv")
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_lands_in_a_callback_still_stops_the_command(sent):
+    """Python drops an exception in a finalizer, and h5py runs many."""
+    script = f"""if True:
+        import os, sys
+        from cce.cli.main import main
+        from cce.streams import hdf5_writer
+
+        class Signalling:
+            def __del__(self):
+                os.kill(os.getpid(), {int(sent)})
+                sum(range(10**5))
+
+        write = hdf5_writer.write
+        hdf5_writer.write = lambda *arguments: (bool(Signalling()), write(*arguments))
+        sys.argv = "cce data sanc -o out.h5".split()
+        main()
+    """
+    done = shell("python -", script)
+    assert (done.returncode, done.stderr, os.listdir()) == (128 + sent, b"", [])
+
+
+@pytest.mark.parametrize("command", ["embed", "check", "surprisal", "retention --span 0,1"])
+def test_a_text_past_the_limit_is_refused_before_any_model_loads(command):
+    Path("long.txt").write_text("red ball " * 2_400_000)
+    assert "the limit is 1,000,000" in failure(f"cce {command} long.txt -m no/such-model")

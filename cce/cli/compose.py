@@ -49,9 +49,5 @@ def compose(
     compound_options.check_fitting(composition, train)
     skipper = Skipper(skip_invalid)
     records = read_records(source, VECTORS.reading(composition.group_by))
-    write_records(
-        skipper.finish(
-            stage.compose(records, composition, skipper, stage.read_training(train, source.partial))
-        ),
-        output,
-    )
+    training = stage.read_training(train, source.partial)
+    write_records(skipper.finish(stage.compose(records, composition, skipper, training)), output)

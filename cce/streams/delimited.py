@@ -21,6 +21,7 @@ from cce.streams.sources import Source
 
 _ONE_COLUMN = ""
 _LONG_TAIL = 1000
+_SNIFFED_CHARACTERS = 100_000
 _QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
 _R_HEADER = re.compile(r'("[^"]*" )+"[^"]*"\s*')  # as write.table spaces it
 _COMMENT = re.compile(r"#\s")
@@ -48,8 +49,9 @@ def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Re
 
     head = list(islice(lines(), 2 * SEARCHED_ROWS))
     separators = options.delimiter or {"csv": ",;", "tsv": "\t"}.get(options.format or "", "\t;,|")
-    if not options.delimiter and head and _R_HEADER.fullmatch(head[0]):
-        separators += " "
+    if not options.delimiter:
+        separators = "".join(sep for sep in separators if any(sep in line for line in head))
+        separators += " " * bool(head and _R_HEADER.fullmatch(head[0]))
     openings = {sep: _opening(head, sep, options, source) for sep in [*separators, _ONE_COLUMN]}
     if not (typed := openings[_ONE_COLUMN]):
         return "empty", then_placeholders(())
@@ -94,7 +96,8 @@ def _opening(head: Sequence[str], separator: str, options: Input, source: Source
     rows: list[Row] = []
     with suppress(CceError):
         split = _split(head, separator, options.quotes is not False, source)
-        rows.extend(islice(split, SEARCHED_ROWS))
+        for line, cells in islice(split, SEARCHED_ROWS):
+            rows.append(Row(line, cells[: limits.COLUMNS + 1]))  # one more shows a row too wide
     return rows
 
 
@@ -115,9 +118,8 @@ def _looks_tabular(rows: Sequence[Row], lines: Sequence[Row], separator: str, sh
     if shape.prose and separator != "\t":
         # In prose a comma has a space after it, or stands in a number.
         as_separator = re.compile(rf"(?<!\d)[{separator}](?! )|[{separator}](?![ \d])")
-        if sum(bool(as_separator.search(line.cells[0])) for line in lines) <= max(
-            1, len(lines) / 2
-        ):
+        starts = (line.cells[0][:_SNIFFED_CHARACTERS] for line in lines)
+        if sum(bool(as_separator.search(start)) for start in starts) <= max(1, len(lines) / 2):
             return False
     return 2 * len(split) >= len(rows) > 0 and len({len(row) for row in split[-3:]}) == 1
 
@@ -159,7 +161,8 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
     try:
         for values in reader:
             if tail:
-                values += [cell.lstrip(" ") for cell in tail.rstrip("\r\n").split(separator)[1:]]
+                rest = tail.rstrip("\r\n").split(separator, limits.COLUMNS)[1:]
+                values += [cell.lstrip(" ") for cell in rest]
                 tail = ""
             if any(map(str.strip, values)):
                 yield Row(start, values)

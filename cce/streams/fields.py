@@ -68,11 +68,14 @@ VECTOR_FIELDS = tuple(name for name, field in FIELDS.items() if field.kind == "v
 NESTED_FIELDS = frozenset(name for name, field in FIELDS.items() if field.kind.endswith("s"))
 GROUP_FIELDS = ("dataset", "model", "layer", "signature")
 Path = tuple[str, ...]
+_LONGEST_NAME = 1000
 
 
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A column's name, less the differences that people do not mean."""
+    if len(name) > _LONGEST_NAME:  # a text, in a row that is tried as the header
+        return name
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
