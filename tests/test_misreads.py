@@ -1,10 +1,12 @@
 """Tables that invite a wrong reading get the right one, or a message that names the cause."""
 
+import csv
 from pathlib import Path
 
 import openpyxl
 import pytest
 
+from cce.datasets.corpus import Layout
 from cce.datasets.items import ITEMS
 from cce.datasets.stimulus_tables import STIMULI, pair_shape
 from cce.messages import CceError
@@ -176,3 +178,31 @@ def test_an_unknown_first_cell_of_one_column_is_asked_about():
 def test_syntax_is_not_scored(name, cause):
     with pytest.raises(CceError, match=cause):
         table(name, STIMULI)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "options", "count"),
+    [
+        ("reddy_90.txt", ITEMS, {}, 91),
+        ("cordeiro_90.txt", ITEMS, {}, 94),
+        ("juhasz.csv", ITEMS, {}, 628),
+        ("data_en.tsv", ITEMS, {}, 280),
+        ("sentids_en.csv", ITEMS, {}, 280),
+        ("mvrr.csv", STIMULI, {"columns": {"text": "content"}}, 672),
+        ("npz_ambig.csv", STIMULI, {"columns": {"text": "content"}}, 576),
+        ("processed_wordinfo.tsv", Layout("word", ("item",), "zone").shape(), {}, 10_256),
+    ],
+)
+def test_the_fields_public_tables_are_read_as_they_are(name, shape, options, count):
+    path = shared(f"data/public/{name}")
+    rows = list(read_records(Input((str(path),), **options), shape))
+    with path.open(newline="", encoding="utf-8") as file:
+        cells = list(csv.DictReader(file, delimiter="," if name.endswith("csv") else "\t"))
+    assert len(rows) == len(cells) == count
+    for row, typed in zip(rows, cells, strict=True):
+        for heading, cell in typed.items():
+            value = row.get(heading, row.get(heading.lower() or "column_1"))
+            if type(value) in (int, float):
+                assert value == float(cell)
+            else:
+                assert str(value) == cell or (value is None and cell in ("", "NA", None))
