@@ -9,8 +9,6 @@ from typing import NoReturn
 
 from cce.files import discard_drafts
 
-_SECONDS_TO_TIDY_UP = 10
-
 
 @contextmanager
 def interruptible() -> Iterator[None]:
@@ -26,9 +24,8 @@ def interruptible() -> Iterator[None]:
         # In a callback, as h5py has many, Python prints the exception and goes on.
         discard_drafts()
         sys.unraisablehook = leave
-        signal.signal(signal.SIGALRM, leave)
-        signal.alarm(_SECONDS_TO_TIDY_UP)
-        raise SystemExit
+        # After Ctrl-C, a hosted model still waits for the replies that were paid for.
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit
 
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) is not signal.SIG_IGN:
