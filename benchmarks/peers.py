@@ -156,7 +156,7 @@ def make_inputs():
     order = np.array(sorted(range(len(items)), key=items.__getitem__))
     fold_of = np.empty(len(items), int)
     for fold, split in enumerate(
-        folds.held_out_folds(folds.families([items[n][0] for n in order], "en"), 5, 42)
+        folds.held_out_folds(folds.families([items[n] for n in order], "en"), 5, 42)
     ):
         fold_of[order[split.test]] = fold
     np.save("folds.npy", fold_of)
