@@ -245,6 +245,9 @@ def test_the_cache_is_keyed_by_all_that_decides_a_vector(tiny, empty_cache, text
     assert len(signatures) == 6
     assert computed("--no-cache")[0] == 5
     os.utime("model/model.safetensors", (0, 0))
+    assert computed()[0] == 0
+    with open("model/config.json", "a") as file:
+        file.write("\n")
     assert computed()[0] == 5
 
 

@@ -201,11 +201,7 @@ def test_the_providers_own_variable_is_for_its_own_endpoint(monkeypatch, provide
 
 
 def test_paid_vectors_go_only_when_their_model_is_named(service):
-    output(
-        f"cce embed {service.options('openai')} "
-        f"{service.options('openai').replace('-model', '-other')}",
-        FEW,
-    )
+    output(f"cce embed {service.options('openai')} -m openai:openai-other", FEW)
     output("cce cache --clear")
     assert column(records("cce cache"), "texts") == [6, 6]
     output("cce cache --clear openai:openai-other")

@@ -57,6 +57,7 @@ def test_the_docs_state_the_limits():
     page = (ROOT / "docs/streams.md").read_text()
     stated = [
         limits.LINE_BYTES >> 20,
+        limits.TEXT_CHARACTERS,
         limits.NESTING,
         limits.COLUMNS,
         limits.SHEET_CELLS,

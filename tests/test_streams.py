@@ -69,7 +69,9 @@ def comparable(value):
 @pytest.mark.parametrize("suffix", ["jsonl", "h5", "csv", "tsv", "jsonl.gz", "csv.gz", "h5.gz"])
 @given(rows=st.lists(RECORD, min_size=1, max_size=6), as_lists=st.booleans())
 def test_round_trip(suffix, rows, as_lists):
-    write_records(rows, Output(f"stream.{suffix}", vectors_as_lists=as_lists))
+    write_records(
+        rows, Output(f"stream.{suffix}", vectors_as_lists=None if "h5" in suffix else as_lists)
+    )
     back = read_records(Input((f"stream.{suffix}",)), Shape((("compound",),)))
     assert list(map(comparable, back)) == list(map(comparable, rows))
 
@@ -165,8 +167,10 @@ def test_hdf5_holds_one_vector_size():
 @pytest.mark.parametrize("kind", ["csv", "tsv"])
 def test_tables_joined_with_cat_are_read_whole(kind):
     write_jsonl("a.jsonl", embedded(4, 4))
-    output(f"cce compose a.jsonl | cce score -o a.{kind}")
-    assert records(f"cat a.{kind} a.{kind} | cce jsdiv")[0]["n"] == 32
+    write_jsonl("b.jsonl", embedded(4, 4, seed=1))
+    for name in "ab":
+        output(f"cce compose {name}.jsonl --dataset one | cce score -o {name}.{kind}")
+    assert records(f"cat a.{kind} b.{kind} | cce jsdiv")[0]["n"] == 32
 
 
 def test_hdf5_files_joined_with_cat_are_refused():
