@@ -10,7 +10,7 @@ from hypothesis import Phase, event, given, settings
 from hypothesis import strategies as st
 
 from cce.messages import CceError
-from cce.streams.fields import FIELDS
+from cce.records.fields import FIELDS
 from tests.helpers import call, column, run
 
 NAME = st.sampled_from(

@@ -18,7 +18,7 @@ import pytest
 
 from cce.messages import CceError
 from cce.models import cache
-from cce.streams import limits
+from cce.records import limits
 from cce.streams.options import Input
 from cce.streams.read import read_records
 from tests.helpers import (

@@ -14,7 +14,8 @@ from cce.datasets.entries import Parts, split_entry
 from cce.datasets.items import to_items
 from cce.datasets.options import Splitting
 from cce.messages import CceError
-from cce.streams.records import Record, Skipper
+from cce.records.record import Record
+from cce.records.skipping import Skipper
 from tests.helpers import call, column, failure, output, records, shared
 
 LADEC = "data/LADECv1-2019.csv"

@@ -12,7 +12,7 @@ import pytest
 
 from cce import __version__
 from cce.cli.main import COMMANDS, cce
-from cce.streams import limits
+from cce.records import limits
 from tests.helpers import ROOT, failure, output, program, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cce.records.shapes import Shape
 from cce.streams.display import render
 from cce.streams.options import Input, Output
 from cce.streams.read import read_records
-from cce.streams.shapes import Shape
 from cce.streams.write import write_records
 from tests.helpers import as_jsonl, call, embedded, failure, matrix, output, records, write_jsonl
 

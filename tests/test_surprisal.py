@@ -19,7 +19,7 @@ from cce.messages import CceError
 from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.profile import load_profile
-from cce.streams.records import Record
+from cce.records.record import Record
 from tests.helpers import call, column, cosine, texts
 from tests.tiny_models import WINDOW
 

@@ -10,7 +10,7 @@ import transformers as tf
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import CceError
-from cce.streams.records import Record
+from cce.records.record import Record
 from tests.helpers import call, column, cosine, failure, shared, texts
 from tests.test_framing import SMOL, own_ids
 from tests.test_surprisal import chain_rule, plain, surprisal

@@ -53,9 +53,9 @@ def accuracy(pairing: Pairing, source: Input, skip_invalid: bool, output: Output
     the mean of the conditions ("mean"). A tie is not right. Each file is a data set of its own,
     unless --dataset gives them one name.
     """
+    from cce.records.skipping import Skipper
     from cce.sentences import accuracy as stage
     from cce.streams.read import read_records
-    from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
     skipper = Skipper(skip_invalid)

@@ -59,8 +59,9 @@ def check(
     from cce.compounds.embed import embed, items_shape, spool_items
     from cce.compounds.score import score
     from cce.datasets.items import to_items
+    from cce.records.record import Record
+    from cce.records.skipping import Skipper
     from cce.streams.read import read_records
-    from cce.streams.records import Record, Skipper
     from cce.streams.write import output_format, write_lines, write_records
 
     compound_options.check_embedding(models, embedding)

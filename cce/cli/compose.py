@@ -42,8 +42,8 @@ def compose(
     """
     from cce.compounds import compose as stage
     from cce.compounds.triples import VECTORS
+    from cce.records.skipping import Skipper
     from cce.streams.read import read_records
-    from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
     compound_options.check_fitting(composition, train)

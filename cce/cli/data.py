@@ -67,7 +67,7 @@ def data(name: str, file: str | None, output: Output, **given: Any) -> None:
     Without FILE, LADEC and BlueHat are downloaded, once.
     """
     from cce.datasets import bluehat, generate, ladec, sanc
-    from cce.streams.records import Record
+    from cce.records.record import Record
     from cce.streams.write import write_records
 
     if name == "bluehat" and given["generate"]:

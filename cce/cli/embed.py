@@ -4,7 +4,8 @@ from cce.cli import compound_options, model_options, stream_options
 from cce.cli.base import command, option, refuse_typed, section
 from cce.datasets.options import Splitting
 from cce.models.options import Embedding
-from cce.streams.options import Input, Output, Shard
+from cce.records.options import Shard
+from cce.streams.options import Input, Output
 
 
 @command()
@@ -48,9 +49,9 @@ def embed(
     """
     from cce.compounds import embed as stage
     from cce.datasets.items import to_items
-    from cce.streams.parts import Division
+    from cce.records.parts import Division
+    from cce.records.skipping import Skipper
     from cce.streams.read import read_parts
-    from cce.streams.records import Skipper
     from cce.streams.write import write_lines, write_records
 
     compound_options.check_embedding(models, embedding)

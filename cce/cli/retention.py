@@ -2,8 +2,9 @@ from cce.cli import model_options, stream_options
 from cce.cli.base import bundle, command, option, refuse
 from cce.datasets.options import Wording
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
+from cce.records.options import Shard
 from cce.sentences.options import Retention
-from cce.streams.options import Input, Output, Shard
+from cce.streams.options import Input, Output
 
 
 @command()
@@ -53,9 +54,9 @@ def retention(
     word's cosine with the first at each layer, and `cosine` is their mean.
     """
     from cce.datasets.stimulus_tables import STIMULI, numbered, read_rows
+    from cce.records.parts import Division
+    from cce.records.skipping import Skipper
     from cce.sentences import retention as stage
-    from cce.streams.parts import Division
-    from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
     has_start = runtime.start_token is not None

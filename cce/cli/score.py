@@ -24,8 +24,8 @@ def score(rank: str, seed: int, source: Input, skip_invalid: bool, output: Outpu
     """
     from cce.compounds import score as stage
     from cce.compounds.triples import VECTORS
+    from cce.records.skipping import Skipper
     from cce.streams.read import read_records
-    from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
     skipper = Skipper(skip_invalid)

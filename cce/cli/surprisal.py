@@ -6,8 +6,9 @@ from cce.cli import model_options, stream_options
 from cce.cli.base import Name, Parsed, bundle, command, list_option, names, option, refuse
 from cce.datasets.options import Wording
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
+from cce.records.options import Shard
 from cce.sentences.options import UNITS, Scoring
-from cce.streams.options import Input, Output, Shard
+from cce.streams.options import Input, Output
 
 
 @command()
@@ -128,10 +129,10 @@ def surprisal(
     """
     from cce.datasets import stimulus_tables as tables
     from cce.datasets.corpus import Layout
+    from cce.records.parts import Division
+    from cce.records.skipping import Skipper
     from cce.sentences import corpus
     from cce.sentences import surprisal as stage
-    from cce.streams.parts import Division
-    from cce.streams.records import Skipper
     from cce.streams.write import write_records
 
     has_start = runtime.start_token is not None

@@ -12,11 +12,11 @@ import numpy as np
 
 from cce.datasets.items import ROLES
 from cce.messages import CceError, listing, quote
+from cce.records.earlier import resume
+from cce.records.groups import GroupKey, hashable
+from cce.records.record import Record
+from cce.records.shapes import Shape, stream_shape
 from cce.stats import Codes, Floats, codes
-from cce.streams.earlier import resume
-from cce.streams.groups import GroupKey, hashable
-from cce.streams.records import Record
-from cce.streams.shapes import Shape, stream_shape
 
 RUN_SCORE = "run `cce score` first"
 _ROUNDING = 1e-5  # two runs of a model may differ by this

@@ -12,13 +12,14 @@ from cce.compounds.methods import Fit, Problem
 from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
 from cce.compounds.triples import VECTORS, Triples, blocks, item_groups, items_digest
 from cce.messages import CceError, counted, note
+from cce.records import signature
+from cce.records.earlier import enter
+from cce.records.groups import Group, GroupKey, usable_rows
+from cce.records.record import Record
+from cce.records.skipping import Skipper
 from cce.stats import Codes
-from cce.streams import signature
-from cce.streams.earlier import enter
-from cce.streams.groups import Group, GroupKey, usable_rows
 from cce.streams.options import Input
 from cce.streams.read import read_records
-from cce.streams.records import Record, Skipper
 
 
 def compose(

@@ -11,13 +11,13 @@ from cce import stats
 from cce.compounds.cells import RUN_SCORE, Cell, CellKey
 from cce.datasets.items import ROLES
 from cce.messages import CceError, note, quote
+from cce.records import signature
+from cce.records.earlier import KEPT_ORIGINS, kept_origins, resume
+from cce.records.fields import GROUP_FIELDS, owned_by, stages_run
+from cce.records.groups import GroupKey, hashable
+from cce.records.numbers import MISSING, SAY_WHICH, TRUTHS, readings
+from cce.records.record import Record
 from cce.stats import Floats
-from cce.streams import signature
-from cce.streams.earlier import KEPT_ORIGINS, kept_origins, resume
-from cce.streams.fields import GROUP_FIELDS, owned_by, stages_run
-from cce.streams.groups import GroupKey, hashable
-from cce.streams.numbers import MISSING, SAY_WHICH, TRUTHS, readings
-from cce.streams.records import Record
 
 _UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
 _MOST_STRAYS = 1000  # a column with more texts than this is one of texts

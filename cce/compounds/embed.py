@@ -15,13 +15,14 @@ from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
 from cce.models.options import Embedding
 from cce.models.pooling import Array
-from cce.streams import signature
-from cce.streams.earlier import enter
-from cce.streams.fields import Path
-from cce.streams.groups import usable_rows
-from cce.streams.records import Record, Skipper, batched
-from cce.streams.shapes import Shape
-from cce.streams.spool import Spool
+from cce.records import signature
+from cce.records.earlier import enter
+from cce.records.fields import Path
+from cce.records.groups import usable_rows
+from cce.records.record import Record, batched
+from cce.records.shapes import Shape
+from cce.records.skipping import Skipper
+from cce.records.spool import Spool
 
 _RECORDS_AT_ONCE = 10_000
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\ud7af]")

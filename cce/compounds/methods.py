@@ -12,8 +12,8 @@ import numpy as np
 from cce.compounds.folds import Split
 from cce.compounds.options import Composition
 from cce.compounds.triples import Products, Triples, blocks, dot
+from cce.records.groups import Matrix
 from cce.stats import Codes, Floats
-from cce.streams.groups import Matrix
 
 
 class Problem(NamedTuple):

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from cce.compounds.folds import Split
 from cce.compounds.methods import Fit, Problem, ready
 from cce.compounds.triples import Triples, blocks
+from cce.records.groups import Matrix
 from cce.stats import Codes
-from cce.streams.groups import Matrix
 
 _EPOCHS = 15
 _LEAST_STEPS = 200

@@ -8,9 +8,9 @@ from typing import Any
 from cce.compounds.options import Summary
 from cce.compounds.summary import summarise
 from cce.messages import printable
+from cce.records.groups import GroupKey
+from cce.records.record import Record
 from cce.streams.display import render
-from cce.streams.groups import GroupKey
-from cce.streams.records import Record
 
 _LEAST_FOR_SUMMARY = 10
 _EVEN = 0.02

@@ -14,8 +14,8 @@ from cce.compounds.folds import Split, held_out_folds
 from cce.compounds.methods import Fit, Problem, ready
 from cce.compounds.triples import Triples, cosine, dot
 from cce.messages import CceError
+from cce.records.groups import Matrix
 from cce.stats import Codes, Floats
-from cce.streams.groups import Matrix
 
 _PENALTIES = [10.0**power for power in range(-3, 5)]
 # Taking a fold back out of a fit multiplies rounding errors by up to |[u; v]|^2 / penalty.

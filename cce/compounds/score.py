@@ -19,11 +19,12 @@ from cce.compounds.triples import (
 )
 from cce.datasets.items import ROLES
 from cce.messages import CceError, note
+from cce.records import signature
+from cce.records.earlier import enter
+from cce.records.groups import Group, Matrix
+from cce.records.record import Record
+from cce.records.skipping import Skipper
 from cce.stats import Codes, Floats, codes
-from cce.streams import signature
-from cce.streams.earlier import enter
-from cce.streams.groups import Group, Matrix
-from cce.streams.records import Record, Skipper
 
 LEAST_POOL = 100
 LARGEST_POOL = 10_000

@@ -13,9 +13,9 @@ from cce import stats
 from cce.compounds.cells import Cell, CellKey, find_model, score_cells
 from cce.compounds.options import Summary
 from cce.messages import CceError, listing, quote
+from cce.records import signature
+from cce.records.record import Record
 from cce.stats import Estimate, Floats
-from cce.streams import signature
-from cce.streams.records import Record
 
 LEAST_FOR_HISTOGRAMS = 100
 _SHUFFLES = 20

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cce.datasets.items import ITEMS, ROLES
+from cce.records.fields import Path
+from cce.records.groups import Group, Matrix, split_groups
+from cce.records.record import Record
+from cce.records.shapes import stream_shape
+from cce.records.signature import digest
+from cce.records.skipping import Skipper
 from cce.stats import Codes, Floats
-from cce.streams.fields import Path
-from cce.streams.groups import Group, Matrix, split_groups
-from cce.streams.records import Record, Skipper
-from cce.streams.shapes import stream_shape
-from cce.streams.signature import digest
 
 BLOCK = 512
 COMPOUND: Path = ("vectors", "compound")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from cce.datasets.download import Remote, local_copy
+from cce.records.record import Record
 from cce.streams.options import Input
-from cce.streams.records import Record
 from cce.streams.sources import Source
 
 REMOTE = Remote(

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from cce.datasets.options import CONTEXT, Wording
 from cce.datasets.stimuli import Stimulus, context_of
 from cce.messages import note, quote
-from cce.streams.fields import fold
-from cce.streams.groups import hashable
-from cce.streams.records import Record, is_number
-from cce.streams.shapes import Shape
+from cce.records.fields import fold
+from cce.records.groups import hashable
+from cce.records.record import Record, is_number
+from cce.records.shapes import Shape
 
 TextKey = tuple[Any, ...]  # the data set, then the values of --text-by
 _ORDER_NAMES = ("zone", "order", "pos", "position", "word_number", "word_position", "wnum", "ia_id")

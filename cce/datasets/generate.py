@@ -9,7 +9,7 @@ from itertools import product
 from cce.datasets.bluehat import stimulus
 from cce.datasets.items import tidy
 from cce.messages import CceError, quote
-from cce.streams.records import Record
+from cce.records.record import Record
 from cce.streams.sources import Source
 
 ADJECTIVES = "beige brown crimson golden maroon orange purple silver turquoise violet".split()

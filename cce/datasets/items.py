@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from cce.datasets.entries import SEPARATORS, Parts, has_tags, split_entry, without_tags
 from cce.datasets.options import Splitting
 from cce.messages import CceError, note, quote
-from cce.streams.fields import fold
-from cce.streams.numbers import looks_like_number
-from cce.streams.records import Record, Skipper
-from cce.streams.shapes import Shape
+from cce.records.fields import fold
+from cce.records.numbers import looks_like_number
+from cce.records.record import Record
+from cce.records.shapes import Shape
+from cce.records.skipping import Skipper
 
 ROLES = ("compound", "c1", "c2")
 ITEMS = Shape(

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 
-from cce.streams.records import Record
+from cce.records.record import Record
 
 ADJECTIVES = {
     "color": "beige black blue brown green magenta maroon pink purple red white yellow".split(),

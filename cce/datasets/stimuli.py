@@ -11,8 +11,8 @@ from cce.datasets.items import tidy
 from cce.datasets.options import CONTEXT, PROBE_ENDING, THEN, Wording
 from cce.datasets.spacing import Chars
 from cce.messages import CceError, listing, quote
+from cce.records.record import Record, is_number
 from cce.scripts import full_stop_after, is_unspaced
-from cce.streams.records import Record, is_number
 
 _WORD = re.compile(r"\S+")
 _POSITION = re.compile(r"[-+]?[0-9]{1,9}(\.0)?")

@@ -8,13 +8,14 @@ from typing import Any
 from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.stimuli import cell_text
 from cce.messages import CceError, quote
-from cce.streams import signature
-from cce.streams.earlier import SIGNATURES, set_aside
-from cce.streams.fields import fold
+from cce.records import signature
+from cce.records.earlier import SIGNATURES, set_aside
+from cce.records.fields import fold
+from cce.records.record import Record
+from cce.records.shapes import Shape
+from cce.records.skipping import Skipper
 from cce.streams.options import Input
 from cce.streams.read import read_parts
-from cce.streams.records import Record, Skipper
-from cce.streams.shapes import Shape
 
 _PROBE = ("context", "probe")
 STIMULI = Shape(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cce.streams.records import batched
+from cce.records.record import batched
 
 Ids = tuple[int, ...]
 Feed = dict[str, NDArray[np.int64]]

@@ -8,7 +8,7 @@ from cce.messages import CceError
 from cce.models.network import Network
 from cce.models.profile import TOKENIZER_FILE
 from cce.models.tokens import TextSplitter, Tokens
-from cce.streams.signature import digest
+from cce.records.signature import digest
 
 
 class Chat:

@@ -9,7 +9,7 @@ import orjson
 
 from cce.files import content_digest
 from cce.messages import CceError, first_line, quote
-from cce.streams.signature import BY_CONTENT, digest
+from cce.records.signature import BY_CONTENT, digest
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _SETTINGS = [

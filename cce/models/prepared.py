@@ -9,7 +9,7 @@ import orjson
 
 from cce.files import cache_folder
 from cce.models.locate import Location
-from cce.streams.signature import digest
+from cce.records.signature import digest
 
 # Raise this when what is prepared changes. Nothing here is the user's, so it is just made anew.
 _LAYOUT = 2

@@ -16,7 +16,7 @@ from cce.models.archives import VectorFile
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.options import Embedding
 from cce.models.pooling import Array
-from cce.streams.signature import BY_CONTENT, digest
+from cce.records.signature import BY_CONTENT, digest
 
 _RAW_BYTES = re.compile(r"""\bb(['"]).*""")  # as libraries quote them
 

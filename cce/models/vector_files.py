@@ -15,8 +15,8 @@ import numpy as np
 
 from cce.models.archives import VectorFile
 from cce.models.pooling import Array
-from cce.streams import limits
-from cce.streams.records import batched
+from cce.records import limits
+from cce.records.record import batched
 
 Found = Iterator[tuple[str, Array]]
 Entries = Iterator[tuple[bytes, bytes]]  # each word with its numbers, unparsed

@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 
 from cce.plots import style
 from cce.plots.options import Plotting
-from cce.streams import signature
-from cce.streams.groups import GroupKey
-from cce.streams.records import Fields, Record
-from cce.streams.shapes import stream_shape
+from cce.records import signature
+from cce.records.groups import GroupKey
+from cce.records.record import Fields, Record
+from cce.records.shapes import stream_shape
 
 _REMEDY = "run `cce correlate` first"
 SHAPE = stream_shape(_REMEDY, "with", "r", names=("method", "n", "r_ci"))

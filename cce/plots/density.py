@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from cce.compounds.cells import score_cells, scores_shape
 from cce.plots import style
 from cce.plots.options import Plotting
+from cce.records.groups import GroupKey
+from cce.records.record import Fields, Record
 from cce.stats import Floats
-from cce.streams.groups import GroupKey
-from cce.streams.records import Fields, Record
 
 SHAPE = scores_shape()
 _POINTS = 200

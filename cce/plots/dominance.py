@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from cce.compounds.cells import find_model, score_cells, scores_shape
 from cce.plots import style
 from cce.plots.options import Plotting
-from cce.streams.groups import GroupKey
-from cce.streams.records import Fields, Record
+from cce.records.groups import GroupKey
+from cce.records.record import Fields, Record
 
 SHAPE = scores_shape()
 _MOST_LABELS = 40

@@ -11,10 +11,10 @@ from cce.compounds.summary import summarise
 from cce.messages import CceError
 from cce.plots import style
 from cce.plots.options import Plotting
-from cce.streams import signature
-from cce.streams.earlier import resume
-from cce.streams.groups import GroupKey
-from cce.streams.records import Fields, Record
+from cce.records import signature
+from cce.records.earlier import resume
+from cce.records.groups import GroupKey
+from cce.records.record import Fields, Record
 
 SHAPE = scores_shape()
 _AXES = {"cosine": "mean cosine with the compound", "rank": "median rank (1 is best)"}

@@ -10,11 +10,11 @@ from matplotlib.ticker import MaxNLocator
 from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import Plotting
+from cce.records.earlier import resume
+from cce.records.groups import GroupKey
+from cce.records.record import Fields, Record
+from cce.records.shapes import stream_shape
 from cce.sentences.accuracy import LABELS
-from cce.streams.earlier import resume
-from cce.streams.groups import GroupKey
-from cce.streams.records import Fields, Record
-from cce.streams.shapes import stream_shape
 
 _REMEDY = "run `cce retention` first"
 SHAPE = stream_shape(_REMEDY, "distance", "cosine", names=("condition", *LABELS, "layers"))

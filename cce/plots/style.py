@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cce.messages import CceError, note, printable
-from cce.streams import signature
-from cce.streams.groups import GroupKey
-from cce.streams.records import Fields
+from cce.records import signature
+from cce.records.groups import GroupKey
+from cce.records.record import Fields
 
 K = TypeVar("K", bound=Hashable)
 # Okabe and Ito's colours, less the yellow, which is faint on white.

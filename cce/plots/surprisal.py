@@ -11,15 +11,15 @@ from cce.messages import CceError
 from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import Plotting
+from cce.records import signature
+from cce.records.earlier import resume
+from cce.records.groups import GroupKey, hashable
+from cce.records.record import Fields, Record
+from cce.records.shapes import stream_shape
 from cce.sentences.accuracy import LABELS
 from cce.sentences.references import ReferenceWords
-from cce.streams import signature
-from cce.streams.earlier import resume
-from cce.streams.groups import GroupKey, hashable
 from cce.streams.options import Input
 from cce.streams.read import read_records
-from cce.streams.records import Fields, Record
-from cce.streams.shapes import stream_shape
 
 _REMEDY = "run `cce surprisal` first"
 SHAPE = stream_shape(

@@ -13,9 +13,10 @@ from cce.datasets.items import ROLES
 from cce.messages import CceError, listing
 from cce.plots import style
 from cce.plots.options import Plotting
-from cce.streams.earlier import resume
-from cce.streams.groups import GroupKey, Matrix
-from cce.streams.records import Fields, Record, Skipper
+from cce.records.earlier import resume
+from cce.records.groups import GroupKey, Matrix
+from cce.records.record import Fields, Record
+from cce.records.skipping import Skipper
 
 SHAPE = VECTORS
 _LEAST_POINTS = 5

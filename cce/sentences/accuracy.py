@@ -8,15 +8,16 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from cce.messages import CceError, RowError, counted, note, quote
+from cce.records import signature
+from cce.records.earlier import resume
+from cce.records.fields import GROUP_FIELDS
+from cce.records.groups import GroupKey, hashable
+from cce.records.record import Record
+from cce.records.shapes import Shape
+from cce.records.skipping import Skipper
 from cce.sentences.options import Pairing
 from cce.sentences.references import ReferenceWords
 from cce.stats import wilson
-from cce.streams import signature
-from cce.streams.earlier import resume
-from cce.streams.fields import GROUP_FIELDS
-from cce.streams.groups import GroupKey, hashable
-from cce.streams.records import Record, Skipper
-from cce.streams.shapes import Shape
 
 LABELS = ("combinatory", "good")
 _TRUTHS = {

@@ -8,14 +8,15 @@ from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import counted, note, quote
 from cce.models.options import Runtime
+from cce.records.earlier import enter
+from cce.records.parts import Division
+from cce.records.record import Record
+from cce.records.skipping import Skipper
+from cce.records.spool import Spool
+from cce.records.vectors import parse_vectors
 from cce.sentences.framing import refuse_idle_ending
 from cce.sentences.options import Scoring
 from cce.sentences.surprisal import Measurer
-from cce.streams.earlier import enter
-from cce.streams.jsonl import parse_vectors
-from cce.streams.parts import Division
-from cce.streams.records import Record, Skipper
-from cce.streams.spool import Spool
 
 
 def corpus_surprisal(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import CceError, quote
-from cce.streams.records import Record
+from cce.records.record import Record
 
 
 class ReferenceWords:

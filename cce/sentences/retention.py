@@ -13,14 +13,15 @@ from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.pooling import Array
 from cce.models.tokens import Tokens
+from cce.records import signature
+from cce.records.earlier import enter
+from cce.records.parts import Division
+from cce.records.record import Record
+from cce.records.skipping import Skipper
+from cce.records.spool import Spool
 from cce.sentences.framing import Framing, refuse_idle_ending
 from cce.sentences.options import Retention
 from cce.stats import Floats
-from cce.streams import signature
-from cce.streams.earlier import enter
-from cce.streams.parts import Division
-from cce.streams.records import Record, Skipper
-from cce.streams.spool import Spool
 
 
 class _Plan(NamedTuple):

@@ -12,15 +12,16 @@ from cce.messages import counted, note, progress
 from cce.models.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
+from cce.records import signature
+from cce.records.earlier import enter
+from cce.records.parts import Division
+from cce.records.record import Record
+from cce.records.skipping import Skipper
+from cce.records.spool import Spool
 from cce.scripts import is_unspaced
 from cce.sentences.framing import Framing, refuse_idle_ending
 from cce.sentences.options import Scoring
 from cce.sentences.scoring import Bits, Request, Scorer
-from cce.streams import signature
-from cce.streams.earlier import enter
-from cce.streams.parts import Division
-from cce.streams.records import Record, Skipper
-from cce.streams.spool import Spool
 
 _EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token", "token_id")}
 _CAVEATS = {

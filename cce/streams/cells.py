@@ -3,15 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 
+from cce.records.numbers import INTEGER, MISSING, TRUTHS, Numbers, looks_like_number
+from cce.records.shapes import Role
 from cce.streams.jsonl import is_too_deep
-from cce.streams.numbers import INTEGER, MISSING, TRUTHS, Numbers, looks_like_number
 
-# What the command takes a column for. A label is a whole number, a truth value or a text.
-Role = Literal["text", "label", "number"] | None
 _FORMULA = re.compile(r"'*(?:[=\t\r]|[+\-@].)", re.DOTALL)
 
 

@@ -8,15 +8,15 @@ from functools import partial
 from itertools import chain, islice, tee
 
 from cce.messages import CceError, counted, note
-from cce.streams import limits, signature
+from cce.records import limits, signature
+from cce.records.record import SHARD, Record, is_placeholder
+from cce.records.shapes import Naming, Shape
 from cce.streams.delimited_writer import PLACEHOLDER_LINE
 from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
 from cce.streams.lists import read_list
 from cce.streams.options import Input
 from cce.streams.quoting import QuoteWatch
-from cce.streams.records import SHARD, Record, is_placeholder
 from cce.streams.rows import first_signature, read_table
-from cce.streams.shapes import Naming, Shape
 from cce.streams.sources import Source
 
 _ONE_COLUMN = ""

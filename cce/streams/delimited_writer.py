@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cce.streams import cells, jsonl
-from cce.streams.fields import dotted
+from cce.records.fields import dotted
+from cce.records.record import SHARD, Fields, is_placeholder
+from cce.records.vectors import dumps, to_base64
+from cce.streams import cells
 from cce.streams.options import Output
-from cce.streams.records import SHARD, Fields, is_placeholder
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 # An empty part has no header, so that cat can join it to the others.
@@ -32,9 +33,9 @@ def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterato
         if isinstance(value, bool):
             return "TRUE" if value else "FALSE"
         if isinstance(value, np.ndarray) and not options.vectors_as_lists:
-            value = jsonl.to_base64(value)
+            value = to_base64(value)
         if not isinstance(value, str):
-            return _quoted(jsonl.dumps(value, vectors_as_lists=True).decode(), separator)
+            return _quoted(dumps(value, vectors_as_lists=True).decode(), separator)
         return _quoted(cells.escape(value) if options.escape else value, separator)
 
     columns: dict[str, None] = {}

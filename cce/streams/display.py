@@ -8,8 +8,8 @@ import numpy as np
 from tabulate import tabulate
 
 from cce.messages import printable
-from cce.streams.fields import GROUP_FIELDS, dotted
-from cce.streams.records import Fields, is_number
+from cce.records.fields import GROUP_FIELDS, dotted
+from cce.records.record import Fields, is_number
 
 _ROW_NAMES = {"model", "layer", "compound", "method", "with", "condition", "line", "word"}
 _LATEX = str.maketrans(

@@ -9,9 +9,10 @@ import numpy as np
 import orjson
 
 from cce.messages import first_line, quote
-from cce.streams import jsonl, limits
-from cce.streams.fields import VECTOR_FIELDS, Path, put
-from cce.streams.records import Record
+from cce.records import limits
+from cce.records.fields import VECTOR_FIELDS, Path, put
+from cce.records.record import Record
+from cce.streams import jsonl
 from cce.streams.sources import Source
 
 FORMAT_VERSION = 1

@@ -9,11 +9,11 @@ import h5py
 import numpy as np
 
 from cce.messages import CceError, quote
-from cce.streams import jsonl
-from cce.streams.fields import NESTED_FIELDS, VECTOR_FIELDS, Path, flatten
+from cce.records.fields import NESTED_FIELDS, VECTOR_FIELDS, Path, flatten
+from cce.records.record import Fields, Record, batched
+from cce.records.spool import Spool
+from cce.records.vectors import dumps
 from cce.streams.hdf5 import FORMAT_VERSION
-from cce.streams.records import Fields, Record, batched
-from cce.streams.spool import Spool
 
 _BLOCK = 512
 _EXACT_IN_FLOAT = 2**53
@@ -161,7 +161,7 @@ def _create(h5: h5py.File, path: Path, seen: set[str], rows: int) -> tuple[h5py.
 
 def _encode(values: list[Any], kind: str, dtype: np.dtype[Any]) -> np.ndarray:
     if kind == "json":
-        values = [jsonl.dumps(value).decode() for value in values]
+        values = [dumps(value).decode() for value in values]
     elif kind == "text":
         values = [value or "" for value in values]
     return np.array(values, dtype)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cce.messages import CceError, listing, quote
-from cce.streams import limits
+from cce.records import limits
+from cce.records.shapes import Naming, Shape, name_columns
 from cce.streams.cells import unescape
 from cce.streams.options import Input
-from cce.streams.shapes import Naming, Shape, name_columns
 from cce.streams.sources import Source
 
 SEARCHED_ROWS = 50

@@ -1,60 +1,15 @@
-"""JSON Lines, and the two spellings of a vector."""
+"""JSON Lines."""
 
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import orjson
-import pybase64
-from numpy.typing import NDArray
 
-from cce.messages import CceError, quote
-from cce.streams import limits
-from cce.streams.fields import VECTOR_FIELDS
-from cce.streams.records import Fields, Record
+from cce.records import limits
+from cce.records.record import Fields, Record
+from cce.records.vectors import dumps
 from cce.streams.sources import Source
-
-Vector = NDArray[np.float32]
-
-
-def to_base64(vector: Vector) -> str:
-    return pybase64.b64encode_as_string(np.ascontiguousarray(vector, "<f4").data)
-
-
-def parse_vector(value: Any) -> Vector:
-    """A vector from base64 or from a list of numbers. A ValueError says what it is instead."""
-    try:
-        if isinstance(value, str):
-            vector = np.frombuffer(pybase64.b64decode(value, validate=True), "<f4")
-        else:
-            with np.errstate(over="ignore"):
-                vector = np.array(value, np.float32)
-    except (ValueError, TypeError, OverflowError):
-        vector = np.zeros(0, np.float32)
-    if vector.ndim != 1 or not vector.size:
-        raise ValueError("is neither a list of numbers nor base64 of float32")
-    if vector.size > limits.VECTOR_SIZE:
-        raise ValueError(f"has more than {limits.VECTOR_SIZE:,} numbers")
-    return vector
-
-
-def parse_vectors(record: Record) -> Record:
-    for field in VECTOR_FIELDS:
-        vectors = record.get(field)
-        if isinstance(vectors, dict):
-            for name, value in vectors.items():
-                try:
-                    vectors[name] = None if value is None else parse_vector(value)
-                except ValueError as fault:
-                    raise CceError(f"{record.where}: {quote(f'{field}.{name}')} {fault}") from None
-    return record
-
-
-def dumps(value: object, vectors_as_lists: bool = False, option: int = 0) -> bytes:
-    if vectors_as_lists:
-        option |= orjson.OPT_SERIALIZE_NUMPY
-    return orjson.dumps(value, default=to_base64, option=option)
 
 
 def lines(records: Iterable[Fields], vectors_as_lists: bool) -> Iterator[bytes]:

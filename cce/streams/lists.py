@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from cce.messages import note, quote
+from cce.records.record import Record
 from cce.streams.headers import Row
 from cce.streams.options import Input
-from cce.streams.records import Record
 from cce.streams.sources import Source
 
 # These are no aliases, since in a table `item` is often a number.

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 INPUT_FORMATS = ("jsonl", "h5", "csv", "tsv", "xlsx", "lines")
 OUTPUT_FORMATS = ("jsonl", "h5", "csv", "tsv", "table", "markdown", "latex")
@@ -31,13 +30,3 @@ class Output:
     vectors_as_lists: bool | None = None  # None where the user has not chosen
     escape: bool = True
     fields: tuple[str, ...] = ()
-
-
-class Shard(NamedTuple):
-    """Part `number` (from 1) of `parts` runs of consecutive rows."""
-
-    number: int = 1
-    parts: int = 1
-
-    def rows(self, total: int) -> range:
-        return range(total * (self.number - 1) // self.parts, total * self.number // self.parts)

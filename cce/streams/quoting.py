@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from cce.messages import quote
+from cce.records.shapes import Shape
 from cce.streams.headers import Header, Row
-from cce.streams.shapes import Shape
 from cce.streams.sources import Source
 
 

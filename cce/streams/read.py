@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from cce.messages import CceError, quote
-from cce.streams import jsonl, parts, signature
-from cce.streams.earlier import SIGNATURES
-from cce.streams.fields import stages_run
+from cce.records import parts, signature
+from cce.records.earlier import SIGNATURES
+from cce.records.fields import stages_run
+from cce.records.record import Record
+from cce.records.shapes import Renamer, Shape
+from cce.records.vectors import parse_vectors
+from cce.streams import jsonl
 from cce.streams.options import Input
-from cce.streams.records import Record
-from cce.streams.shapes import Renamer, Shape
 from cce.streams.sources import STDIN, Source
 
 _COMMENTS = re.compile(r"\A(?:(?:#|//).*\s*)+")
@@ -130,7 +132,7 @@ def _read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[R
     kind = options.format or _detect(source)
     rename = Renamer(shape, options.columns)
     if kind == "jsonl":
-        return kind, map(jsonl.parse_vectors, map(rename, jsonl.read(source)))
+        return kind, map(parse_vectors, map(rename, jsonl.read(source)))
     if kind == "h5":
         from cce.streams import hdf5
 
@@ -138,8 +140,8 @@ def _read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[R
     if kind == "xlsx":
         from cce.streams import workbook
 
-        return kind, map(jsonl.parse_vectors, workbook.read(source, shape, options))
+        return kind, map(parse_vectors, workbook.read(source, shape, options))
     from cce.streams import delimited
 
     kind, records = delimited.read(source, shape, options)
-    return kind, map(jsonl.parse_vectors, records)
+    return kind, map(parse_vectors, records)

@@ -5,13 +5,14 @@ from itertools import islice
 from typing import Any
 
 from cce.messages import counted, note, quote
-from cce.streams import cells, signature
-from cce.streams.fields import VECTOR_FIELDS, column_path, put, stages_run
+from cce.records import signature
+from cce.records.fields import VECTOR_FIELDS, column_path, put, stages_run
+from cce.records.numbers import SAY_WHICH
+from cce.records.record import Record, batched
+from cce.records.shapes import Shape
+from cce.streams import cells
 from cce.streams.headers import SEARCHED_ROWS, Header, Row, check_header, filled, unnamed
-from cce.streams.numbers import SAY_WHICH
 from cce.streams.options import Input
-from cce.streams.records import Record, batched
-from cce.streams.shapes import Shape
 from cce.streams.sources import Source
 
 _ROLES: tuple[cells.Role, ...] = ("text", "number", "label")  # the first that a column has holds

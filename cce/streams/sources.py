@@ -12,7 +12,7 @@ from itertools import chain
 from typing import IO, Any, cast
 
 from cce.messages import CceError
-from cce.streams import limits
+from cce.records import limits
 
 STDIN = "-"
 _BLOCK = 2**20

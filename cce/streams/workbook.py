@@ -11,13 +11,13 @@ from typing import IO, Any
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from cce.messages import first_line, listing, quote
-from cce.streams import limits
+from cce.records import limits
+from cce.records.record import Record
+from cce.records.shapes import Shape
 from cce.streams.headers import SEARCHED_ROWS, Row, filled, find_header, no_header
 from cce.streams.lists import read_list
 from cce.streams.options import Input
-from cce.streams.records import Record
 from cce.streams.rows import read_table
-from cce.streams.shapes import Shape
 from cce.streams.sources import Source
 
 Ranges = list[tuple[tuple[int, int], tuple[int, int]]]  # two corners, by row and column from 0

@@ -13,10 +13,10 @@ from typing import IO, cast
 
 from cce.files import writing
 from cce.messages import CceError, listing, quote
+from cce.records.fields import column_path
+from cce.records.record import SHARD, Fields, is_placeholder, shard_mark
 from cce.streams import jsonl
-from cce.streams.fields import column_path
 from cce.streams.options import OUTPUT_FORMATS, Output
-from cce.streams.records import SHARD, Fields, is_placeholder, shard_mark
 
 _SUFFIXES = {name: name for name in OUTPUT_FORMATS} | {
     "hdf5": "h5",

@@ -18,9 +18,9 @@ from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.hosted.failures import TooLarge, Transient, classify
 from cce.models.options import Embedding
 from cce.models.pooling import Array
-from cce.streams.groups import usable_rows
-from cce.streams.jsonl import parse_vector
-from cce.streams.signature import digest
+from cce.records.groups import usable_rows
+from cce.records.signature import digest
+from cce.records.vectors import parse_vector
 
 
 class Reply(NamedTuple):

@@ -7,7 +7,7 @@ from cce.messages import CceError, listing
 from cce.models.hosted.base import TIMEOUT_SECONDS, HostedEmbedder, Reply, Send
 from cce.models.hosted.failures import TooLarge
 from cce.models.options import Embedding
-from cce.streams.signature import digest
+from cce.records.signature import digest
 
 _DEFAULT_TASK_TYPE = "RETRIEVAL_QUERY"  # the service's own default
 _MULTI_REGIONS = ("us", "eu")

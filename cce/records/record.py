@@ -1,16 +1,15 @@
-"""A record, which knows where it was read, and the dropping of rows that cannot be used."""
+"""A record, which knows where it was read."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
-from cce.messages import CceError, RowError, counted, note, quote
-from cce.streams import limits
-from cce.streams.numbers import MISSING, SAY_WHICH, readings
+from cce.messages import RowError, quote
+from cce.records import limits
+from cce.records.numbers import MISSING, SAY_WHICH, readings
 
 T = TypeVar("T")
-U = TypeVar("U")
 Fields = Mapping[str, Any]
 SHARD = "shard"  # the field that marks a part of a run; see parts.py
 _MARK = re.compile(r"([0-9]{1,9})/([0-9]{1,9})@([0-9a-f]{12})#([0-9]{1,18})(?::([0-9a-f]{12}))?")
@@ -82,42 +81,6 @@ def shard_mark(record: Fields) -> re.Match[str] | None:
 def is_placeholder(record: Fields) -> bool:
     """Whether the record only says that a part of a run is empty."""
     return SHARD in record and (found := shard_mark(record)) is not None and found[4] == "0"
-
-
-class Skipper:
-    """Stops at the first row that cannot be used or, if asked to, drops and counts them."""
-
-    def __init__(self, skip: bool = False, is_part: Callable[[], bool] = bool) -> None:
-        self.skip = skip
-        self._may_be_empty = is_part
-        self._dropped = 0
-        self._first: RowError | None = None
-
-    def reject(self, error: RowError) -> None:
-        if not self.skip:
-            raise error
-        self._dropped += 1
-        self._first = self._first or error
-
-    def map(self, convert: Callable[[T], U], rows: Iterable[T]) -> Iterator[U]:
-        for row in rows:
-            try:
-                converted = convert(row)
-            except RowError as error:
-                self.reject(error)
-            else:
-                yield converted
-
-    def finish(self, records: Iterable[T]) -> Iterator[T]:
-        """Pass the records on, then say how many rows were dropped on the way to them."""
-        kept = False
-        for record in records:
-            kept = True
-            yield record
-        if self._dropped and not kept and not self._may_be_empty():
-            raise CceError(f"no row can be used; the first: {self._first}")
-        if self._dropped:
-            note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")
 
 
 def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:

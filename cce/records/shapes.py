@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cce.messages import CceError, listing, quote
-from cce.streams.cells import Role
-from cce.streams.fields import FIELDS, GROUP_FIELDS, NESTED_FIELDS, fold, owned_by
-from cce.streams.records import Record, is_placeholder
+from cce.records.fields import FIELDS, GROUP_FIELDS, NESTED_FIELDS, fold, owned_by
+from cce.records.record import Record, is_placeholder
+
+# What the command takes a column for. A label is a whole number, a truth value or a text.
+Role = Literal["text", "label", "number"] | None
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 import orjson
 
 from cce.messages import note, quote
-from cce.streams import signature
-from cce.streams.fields import CHAIN_OF, CHAINS, fold, owned_by, stages_run
-from cce.streams.records import Record
+from cce.records import signature
+from cce.records.fields import CHAIN_OF, CHAINS, fold, owned_by, stages_run
+from cce.records.record import Record
 
 _ORIGIN = ("model", "layer", "signature")
 KEPT_ORIGINS = tuple(f"{chain}_{name}" for chain in CHAINS for name in _ORIGIN)

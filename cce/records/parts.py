@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cce.messages import CceError, note
-from cce.streams import jsonl, signature
-from cce.streams.earlier import kept_origins, set_aside
-from cce.streams.groups import hashable
-from cce.streams.options import Shard
-from cce.streams.records import SHARD, Record, shard_mark
+from cce.records import signature
+from cce.records.earlier import kept_origins, set_aside
+from cce.records.groups import hashable
+from cce.records.options import Shard
+from cce.records.record import SHARD, Record, shard_mark
+from cce.records.vectors import dumps
 
 
 class _Part(NamedTuple):
@@ -138,7 +139,7 @@ class Division:
     def share(self, stage: str, rows: Iterable[Record], total: int) -> range:
         """Which of the `total` things to do, in a run over these rows, are this part's."""
         if self.shard.parts > 1:
-            run = signature.digest(jsonl.dumps([stage, row]) for row in rows)
+            run = signature.digest(dumps([stage, row]) for row in rows)
             self._own = _Part(*self.shard, run)
             self._has_rows[self._own] = bool(self.shard.rows(total))
         return self.shard.rows(total)

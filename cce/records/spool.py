@@ -6,8 +6,8 @@ from itertools import islice
 import orjson
 
 from cce.files import scratch_file
-from cce.streams import jsonl
-from cce.streams.records import Record
+from cce.records.record import Record
+from cce.records.vectors import dumps, parse_vectors
 
 
 class Spool:
@@ -17,7 +17,7 @@ class Spool:
         self._file = scratch_file(self)
         total = 0
         for record in records:
-            self._file.write(jsonl.dumps([record.where, record], option=orjson.OPT_APPEND_NEWLINE))
+            self._file.write(dumps([record.where, record], option=orjson.OPT_APPEND_NEWLINE))
             total += 1
         self._rows = range(total)
 
@@ -33,4 +33,4 @@ class Spool:
         self._file.seek(0)
         for line in islice(self._file, self._rows.start, self._rows.stop):
             where, fields = orjson.loads(line)
-            yield jsonl.parse_vectors(Record(fields, where))
+            yield parse_vectors(Record(fields, where))

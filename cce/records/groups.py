@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from cce.files import Heap
 from cce.messages import quote
-from cce.streams import jsonl
-from cce.streams.fields import GROUP_FIELDS, VECTOR_FIELDS, Path
-from cce.streams.records import Fields, Record, Skipper
+from cce.records.fields import GROUP_FIELDS, VECTOR_FIELDS, Path
+from cce.records.record import Fields, Record
+from cce.records.skipping import Skipper
+from cce.records.vectors import dumps
 
 Matrix = NDArray[np.float32]
 _REPEATING = ("c1", "c2", "mean")  # vectors that many records share, and the disk holds once
@@ -38,7 +39,7 @@ class GroupKey(NamedTuple):
 
 
 def hashable(value: Any) -> Any:
-    return jsonl.dumps(value).decode() if isinstance(value, (list, dict)) else value
+    return dumps(value).decode() if isinstance(value, (list, dict)) else value
 
 
 class _Entry(NamedTuple):
@@ -62,7 +63,7 @@ class Group:
         return len(self._entries)
 
     def add(self, record: Record, vectors: dict[Path, Any], label: tuple[Any, ...]) -> None:
-        text = jsonl.dumps([record.where, record.without(VECTOR_FIELDS)])
+        text = dumps([record.where, record.without(VECTOR_FIELDS)])
         layout = tuple(vectors)
         if layout not in self._layouts:
             self._layouts[layout] = {path: slot for slot, path in enumerate(layout)}

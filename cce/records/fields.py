@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from cce.messages import CceError, quote
-from cce.streams import signature
-from cce.streams.records import Fields, Record
+from cce.records import signature
+from cce.records.record import Fields, Record
 
 Kind = Literal["text", "number", "value", "texts", "values", "vectors"]
 

@@ -1,0 +1,1 @@
+"""What a record is: its fields, its signature, its group, and where it waits on disk."""

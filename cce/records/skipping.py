@@ -1,0 +1,45 @@
+"""Dropping the rows that cannot be used."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from cce.messages import CceError, RowError, counted, note
+from cce.records.record import T
+
+U = TypeVar("U")
+
+
+class Skipper:
+    """Stops at the first row that cannot be used or, if asked to, drops and counts them."""
+
+    def __init__(self, skip: bool = False, is_part: Callable[[], bool] = bool) -> None:
+        self.skip = skip
+        self._may_be_empty = is_part
+        self._dropped = 0
+        self._first: RowError | None = None
+
+    def reject(self, error: RowError) -> None:
+        if not self.skip:
+            raise error
+        self._dropped += 1
+        self._first = self._first or error
+
+    def map(self, convert: Callable[[T], U], rows: Iterable[T]) -> Iterator[U]:
+        for row in rows:
+            try:
+                converted = convert(row)
+            except RowError as error:
+                self.reject(error)
+            else:
+                yield converted
+
+    def finish(self, records: Iterable[T]) -> Iterator[T]:
+        """Pass the records on, then say how many rows were dropped on the way to them."""
+        kept = False
+        for record in records:
+            kept = True
+            yield record
+        if self._dropped and not kept and not self._may_be_empty():
+            raise CceError(f"no row can be used; the first: {self._first}")
+        if self._dropped:
+            note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")
