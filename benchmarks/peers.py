@@ -16,9 +16,9 @@ from benchmarks import measure
 from benchmarks.measure import MINILM, Run, run
 from benchmarks.peer_jobs import ROLES, read
 from cce.compounds import folds
-from cce.streams.display import render
-from cce.streams.options import Input
-from cce.streams.read import read_records
+from cce.formats.display import render
+from cce.formats.options import Input
+from cce.formats.read import read_records
 from tests.services import Service
 
 MPNET = "sentence-transformers/all-mpnet-base-v2"

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks import measure
 from benchmarks.measure import run
 from benchmarks.peer_jobs import read
-from cce.streams.display import render
+from cce.formats.display import render
 
 SIZES = ("small", "ladec", "tenfold")
 MOST_GROWTH = 12
@@ -154,7 +154,7 @@ def corpus():
             {"work": f"surprisal, {len(words):,} words by {people}", "1x": str(run(command))}
         )
     copy = (
-        "from cce.streams import options as o, read, write;"
+        "from cce.formats import options as o, read, write;"
         "write.write_records(read.read_records(o.Input(('times.tsv',))), o.Output('copy.csv'))"
     )
     return [

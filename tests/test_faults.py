@@ -16,11 +16,11 @@ import numpy as np
 import openpyxl
 import pytest
 
+from cce.formats.options import Input
+from cce.formats.read import read_records
 from cce.messages import CceError
 from cce.models import cache
 from cce.records import limits
-from cce.streams.options import Input
-from cce.streams.read import read_records
 from tests.helpers import (
     as_jsonl,
     call,
@@ -325,7 +325,7 @@ def test_a_signal_that_lands_in_a_callback_still_stops_the_command(sent):
     script = f"""if True:
         import os, sys
         from cce.cli.main import main
-        from cce.streams import hdf5_writer
+        from cce.formats import hdf5_writer
 
         class Signalling:
             def __del__(self):

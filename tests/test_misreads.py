@@ -9,9 +9,9 @@ import pytest
 from cce.datasets.corpus import Layout
 from cce.datasets.items import ITEMS
 from cce.datasets.stimulus_tables import STIMULI, pair_shape
+from cce.formats.options import Input
+from cce.formats.read import read_records
 from cce.messages import CceError
-from cce.streams.options import Input
-from cce.streams.read import read_records
 from tests.helpers import call, column, embedded, output, program, shared
 from tests.test_tables import read
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cce.streams.options import Input
-from cce.streams.read import read_records
+from cce.formats.options import Input
+from cce.formats.read import read_records
 from tests.helpers import call, column, matrix
 from tests.services import vector_of
 

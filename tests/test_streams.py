@@ -13,11 +13,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cce.formats.display import render
+from cce.formats.options import Input, Output
+from cce.formats.read import read_records
+from cce.formats.write import write_records
 from cce.records.shapes import Shape
-from cce.streams.display import render
-from cce.streams.options import Input, Output
-from cce.streams.read import read_records
-from cce.streams.write import write_records
 from tests.helpers import as_jsonl, call, embedded, failure, matrix, output, records, write_jsonl
 
 TEXT = st.text(

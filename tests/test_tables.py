@@ -10,11 +10,11 @@ import pytest
 
 from cce.datasets.items import ITEMS
 from cce.datasets.stimulus_tables import STIMULI
+from cce.formats.options import Input
+from cce.formats.read import read_records
 from cce.messages import CceError
 from cce.sentences.accuracy import pairs_shape
 from cce.sentences.options import Pairing
-from cce.streams.options import Input
-from cce.streams.read import read_records
 from tests.helpers import call, column, embedded, failure, output, records
 
 TABLES = {

@@ -2,7 +2,7 @@ import click
 
 from cce.cli import stream_options
 from cce.cli.base import command, option, refuse_typed, section
-from cce.streams.options import Output
+from cce.formats.options import Output
 
 
 @command()
@@ -26,9 +26,9 @@ def cache(model: str | None, clear: bool, show_path: bool, output: Output) -> No
     Vectors from a hosted model are removed only when it is named. CCE_CACHE_DIR moves the cache.
     """
     from cce.files import cache_folder
+    from cce.formats.write import write_records
     from cce.messages import note
     from cce.models import housekeeping
-    from cce.streams.write import write_records
 
     if show_path or clear:
         refuse_typed(section("Output"), "does not apply to --path or --clear")

@@ -9,8 +9,8 @@ from cce.cli import compound_options, stream_options
 from cce.cli.base import command, option, refuse_typed, section
 from cce.compounds.options import Composition, Summary
 from cce.datasets.options import Splitting
+from cce.formats.options import Input, Output
 from cce.models.options import Embedding
-from cce.streams.options import Input, Output
 
 _LIKE_A_PATH = re.compile(
     r"-|[./~].*|.*/.*\..*|.*\.(csv|tsv|txt|jsonl?|xlsx?|h5|gz)", re.IGNORECASE
@@ -59,10 +59,10 @@ def check(
     from cce.compounds.embed import embed, items_shape, spool_items
     from cce.compounds.score import score
     from cce.datasets.items import to_items
+    from cce.formats.read import read_records
+    from cce.formats.write import output_format, write_lines, write_records
     from cce.records.record import Record
     from cce.records.skipping import Skipper
-    from cce.streams.read import read_records
-    from cce.streams.write import output_format, write_lines, write_records
 
     compound_options.check_embedding(models, embedding)
     compound_options.check_fitting(composition, train)

@@ -1,7 +1,7 @@
 from cce.cli import compound_options, stream_options
 from cce.cli.base import command, option
 from cce.compounds.options import Composition
-from cce.streams.options import Input, Output
+from cce.formats.options import Input, Output
 
 
 @command()
@@ -42,9 +42,9 @@ def compose(
     """
     from cce.compounds import compose as stage
     from cce.compounds.triples import VECTORS
+    from cce.formats.read import read_records
+    from cce.formats.write import write_records
     from cce.records.skipping import Skipper
-    from cce.streams.read import read_records
-    from cce.streams.write import write_records
 
     compound_options.check_fitting(composition, train)
     skipper = Skipper(skip_invalid)

@@ -1,6 +1,6 @@
 from cce.cli import stream_options
 from cce.cli.base import command, list_option, option
-from cce.streams.options import Input, Output
+from cce.formats.options import Input, Output
 
 
 @command()
@@ -26,8 +26,8 @@ def correlate(
     """
     from cce.compounds import correlate as stage
     from cce.compounds.cells import correlation_shape
-    from cce.streams.read import read_records
-    from cce.streams.write import write_records
+    from cce.formats.read import read_records
+    from cce.formats.write import write_records
 
     records = read_records(source, correlation_shape(field, others))
     write_records(stage.correlate(records, field, others, spearman), output)

@@ -5,7 +5,7 @@ import click
 
 from cce.cli import stream_options
 from cce.cli.base import Name, command, only_for, option, refuse_typed
-from cce.streams.options import Input, Output
+from cce.formats.options import Input, Output
 
 # Each data set, with the parameters that it reads.
 _DATA_SETS = {
@@ -67,8 +67,8 @@ def data(name: str, file: str | None, output: Output, **given: Any) -> None:
     Without FILE, LADEC and BlueHat are downloaded, once.
     """
     from cce.datasets import bluehat, generate, ladec, sanc
+    from cce.formats.write import write_records
     from cce.records.record import Record
-    from cce.streams.write import write_records
 
     if name == "bluehat" and given["generate"]:
         name = "bluehat --generate"

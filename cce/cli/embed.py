@@ -3,9 +3,9 @@ from dataclasses import replace
 from cce.cli import compound_options, model_options, stream_options
 from cce.cli.base import command, option, refuse_typed, section
 from cce.datasets.options import Splitting
+from cce.formats.options import Input, Output
 from cce.models.options import Embedding
 from cce.records.options import Shard
-from cce.streams.options import Input, Output
 
 
 @command()
@@ -49,10 +49,10 @@ def embed(
     """
     from cce.compounds import embed as stage
     from cce.datasets.items import to_items
+    from cce.formats.read import read_parts
+    from cce.formats.write import write_lines, write_records
     from cce.records.parts import Division
     from cce.records.skipping import Skipper
-    from cce.streams.read import read_parts
-    from cce.streams.write import write_lines, write_records
 
     compound_options.check_embedding(models, embedding)
     if list_texts:

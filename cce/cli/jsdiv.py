@@ -3,7 +3,7 @@ import click
 from cce.cli import stream_options
 from cce.cli.base import bundle, command, list_option, option
 from cce.compounds.options import Summary
-from cce.streams.options import Input, Output
+from cce.formats.options import Input, Output
 
 
 @command()
@@ -54,7 +54,7 @@ def jsdiv(summary: Summary, source: Input, output: Output) -> None:
     """
     from cce.compounds.cells import scores_shape
     from cce.compounds.summary import summarise
-    from cce.streams.read import read_records
-    from cce.streams.write import write_records
+    from cce.formats.read import read_records
+    from cce.formats.write import write_records
 
     write_records(summarise(read_records(source, scores_shape(*summary.by)), summary), output)

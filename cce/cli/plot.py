@@ -16,9 +16,9 @@ from cce.cli.base import (
     refuse_typed,
 )
 from cce.compounds.options import METHODS
+from cce.formats.options import Input, Output
 from cce.messages import CceError
 from cce.plots.options import FIGURE_FORMATS, KINDS, Plotting
-from cce.streams.options import Input, Output
 
 
 @command()
@@ -97,9 +97,9 @@ def plot(kind: str, as_data: bool, plotting: Plotting, source: Input, output: Ou
             "name the figure, as in -o figure.png (or .svg, .pdf), or ask for its --data"
         )
 
+    from cce.formats.read import read_records
+    from cce.formats.write import write_lines, write_records
     from cce.plots.style import render
-    from cce.streams.read import read_records
-    from cce.streams.write import write_lines, write_records
 
     figure = importlib.import_module(f"cce.plots.{kind}")
     rows = list(figure.data(read_records(source, figure.SHAPE.reading(plotting.field)), plotting))

@@ -1,10 +1,10 @@
 from cce.cli import model_options, stream_options
 from cce.cli.base import bundle, command, option, refuse
 from cce.datasets.options import Wording
+from cce.formats.options import Input, Output
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
 from cce.records.options import Shard
 from cce.sentences.options import Retention
-from cce.streams.options import Input, Output
 
 
 @command()
@@ -54,10 +54,10 @@ def retention(
     word's cosine with the first at each layer, and `cosine` is their mean.
     """
     from cce.datasets.stimulus_tables import STIMULI, numbered, read_rows
+    from cce.formats.write import write_records
     from cce.records.parts import Division
     from cce.records.skipping import Skipper
     from cce.sentences import retention as stage
-    from cce.streams.write import write_records
 
     has_start = runtime.start_token is not None
     refuse({"--no-special-tokens excludes --start-token": has_start and not options.special_tokens})

@@ -1,6 +1,6 @@
 from cce.cli import compound_options, stream_options
 from cce.cli.base import command
-from cce.streams.options import Input, Output
+from cce.formats.options import Input, Output
 
 
 @command()
@@ -24,9 +24,9 @@ def score(rank: str, seed: int, source: Input, skip_invalid: bool, output: Outpu
     """
     from cce.compounds import score as stage
     from cce.compounds.triples import VECTORS
+    from cce.formats.read import read_records
+    from cce.formats.write import write_records
     from cce.records.skipping import Skipper
-    from cce.streams.read import read_records
-    from cce.streams.write import write_records
 
     skipper = Skipper(skip_invalid)
     write_records(

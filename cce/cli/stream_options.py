@@ -9,8 +9,8 @@ import click
 
 from cce.cli.base import Decorator, Name, Parsed, bundle, list_option, option
 from cce.compounds.options import SEED
+from cce.formats.options import DELIMITERS, INPUT_FORMATS, OUTPUT_FORMATS, Input, Output
 from cce.records.options import Shard
-from cce.streams.options import DELIMITERS, INPUT_FORMATS, OUTPUT_FORMATS, Input, Output
 
 _reading = partial(option, section="Input")
 _writing = partial(option, section="Output")

@@ -5,10 +5,10 @@ import click
 from cce.cli import model_options, stream_options
 from cce.cli.base import Name, Parsed, bundle, command, list_option, names, option, refuse
 from cce.datasets.options import Wording
+from cce.formats.options import Input, Output
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime
 from cce.records.options import Shard
 from cce.sentences.options import UNITS, Scoring
-from cce.streams.options import Input, Output
 
 
 @command()
@@ -129,11 +129,11 @@ def surprisal(
     """
     from cce.datasets import stimulus_tables as tables
     from cce.datasets.corpus import Layout
+    from cce.formats.write import write_records
     from cce.records.parts import Division
     from cce.records.skipping import Skipper
     from cce.sentences import corpus
     from cce.sentences import surprisal as stage
-    from cce.streams.write import write_records
 
     has_start = runtime.start_token is not None
     is_corpus_option = text_by or order or wording.joiner is not None

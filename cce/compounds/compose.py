@@ -11,6 +11,8 @@ from cce.compounds import folds
 from cce.compounds.methods import Fit, Problem
 from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
 from cce.compounds.triples import VECTORS, Triples, blocks, item_groups, items_digest
+from cce.formats.options import Input
+from cce.formats.read import read_records
 from cce.messages import CceError, counted, note
 from cce.records import signature
 from cce.records.earlier import enter
@@ -18,8 +20,6 @@ from cce.records.groups import Group, GroupKey, usable_rows
 from cce.records.record import Record
 from cce.records.skipping import Skipper
 from cce.stats import Codes
-from cce.streams.options import Input
-from cce.streams.read import read_records
 
 
 def compose(

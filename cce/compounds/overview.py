@@ -7,10 +7,10 @@ from typing import Any
 
 from cce.compounds.options import Summary
 from cce.compounds.summary import summarise
+from cce.formats.display import render
 from cce.messages import printable
 from cce.records.groups import GroupKey
 from cce.records.record import Record
-from cce.streams.display import render
 
 _LEAST_FOR_SUMMARY = 10
 _EVEN = 0.02

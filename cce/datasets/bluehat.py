@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from cce.datasets.download import Remote, local_copy
+from cce.formats.options import Input
+from cce.formats.sources import Source
 from cce.records.record import Record
-from cce.streams.options import Input
-from cce.streams.sources import Source
 
 REMOTE = Remote(
     file="bluehat_index.txt",

@@ -8,9 +8,9 @@ from itertools import product
 
 from cce.datasets.bluehat import stimulus
 from cce.datasets.items import tidy
+from cce.formats.sources import Source
 from cce.messages import CceError, quote
 from cce.records.record import Record
-from cce.streams.sources import Source
 
 ADJECTIVES = "beige brown crimson golden maroon orange purple silver turquoise violet".split()
 NOUNS = "basket blanket bottle bucket candle helmet jacket kettle pillow wallet".split()

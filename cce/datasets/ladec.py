@@ -8,12 +8,12 @@ import numpy as np
 from cce.datasets.download import Remote, local_copy
 from cce.datasets.items import ROLES, to_items
 from cce.datasets.options import Splitting
+from cce.formats.options import Input
+from cce.formats.read import read_records
 from cce.messages import CceError
 from cce.records.record import Record
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
-from cce.streams.options import Input
-from cce.streams.read import read_records
 
 REMOTE = Remote(
     file="LADECv1-2019.csv",

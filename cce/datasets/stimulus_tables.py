@@ -7,6 +7,8 @@ from typing import Any
 
 from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.stimuli import cell_text
+from cce.formats.options import Input
+from cce.formats.read import read_parts
 from cce.messages import CceError, quote
 from cce.records import signature
 from cce.records.earlier import SIGNATURES, set_aside
@@ -14,8 +16,6 @@ from cce.records.fields import fold
 from cce.records.record import Record
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
-from cce.streams.options import Input
-from cce.streams.read import read_parts
 
 _PROBE = ("context", "probe")
 STIMULI = Shape(

@@ -7,9 +7,9 @@ from typing import Any
 
 import orjson
 
+from cce.formats.jsonl import is_too_deep
 from cce.records.numbers import INTEGER, MISSING, TRUTHS, Numbers, looks_like_number
 from cce.records.shapes import Role
-from cce.streams.jsonl import is_too_deep
 
 _FORMULA = re.compile(r"'*(?:[=\t\r]|[+\-@].)", re.DOTALL)
 

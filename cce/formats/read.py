@@ -7,6 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
+from cce.formats import jsonl
+from cce.formats.options import Input
+from cce.formats.sources import STDIN, Source
 from cce.messages import CceError, quote
 from cce.records import parts, signature
 from cce.records.earlier import SIGNATURES
@@ -14,9 +17,6 @@ from cce.records.fields import stages_run
 from cce.records.record import Record
 from cce.records.shapes import Renamer, Shape
 from cce.records.vectors import parse_vectors
-from cce.streams import jsonl
-from cce.streams.options import Input
-from cce.streams.sources import STDIN, Source
 
 _COMMENTS = re.compile(r"\A(?:(?:#|//).*\s*)+")
 _MAGIC = {b"\x89HDF\r\n\x1a\n": "h5", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
@@ -134,14 +134,14 @@ def _read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[R
     if kind == "jsonl":
         return kind, map(parse_vectors, map(rename, jsonl.read(source)))
     if kind == "h5":
-        from cce.streams import hdf5
+        from cce.formats import hdf5
 
         return kind, map(rename, hdf5.read(source))
     if kind == "xlsx":
-        from cce.streams import workbook
+        from cce.formats.tables import workbook
 
         return kind, map(parse_vectors, workbook.read(source, shape, options))
-    from cce.streams import delimited
+    from cce.formats.tables import delimited
 
     kind, records = delimited.read(source, shape, options)
     return kind, map(parse_vectors, records)

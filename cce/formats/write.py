@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import IO, cast
 
 from cce.files import writing
+from cce.formats import jsonl
+from cce.formats.options import OUTPUT_FORMATS, Output
 from cce.messages import CceError, listing, quote
 from cce.records.fields import column_path
 from cce.records.record import SHARD, Fields, is_placeholder, shard_mark
-from cce.streams import jsonl
-from cce.streams.options import OUTPUT_FORMATS, Output
 
 _SUFFIXES = {name: name for name in OUTPUT_FORMATS} | {
     "hdf5": "h5",
@@ -60,11 +60,11 @@ def write_records(records: Iterable[Fields], options: Output) -> None:
     if kind == "jsonl":
         lines = jsonl.lines(records, bool(options.vectors_as_lists))
     elif kind in ("csv", "tsv"):
-        from cce.streams import delimited_writer
+        from cce.formats.tables import delimited_writer
 
         lines = delimited_writer.lines(records, delimited_writer.SEPARATORS[kind], options)
     else:
-        from cce.streams.display import render
+        from cce.formats.display import render
 
         on_terminal = kind == "table" and options.path is None and sys.stdout.isatty()
         width = shutil.get_terminal_size().columns if on_terminal else None
@@ -94,7 +94,7 @@ def _open(path: str) -> Iterator[IO[bytes]]:
 
 
 def _write_hdf5(records: Iterable[Fields], options: Output) -> None:
-    from cce.streams import hdf5_writer
+    from cce.formats import hdf5_writer
 
     if options.path is None and sys.stdout.isatty():
         raise CceError("HDF5 is not for a terminal; use -o FILE")

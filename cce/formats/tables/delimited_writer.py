@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from cce.formats.options import Output
+from cce.formats.tables.columns import escape
 from cce.records.fields import dotted
 from cce.records.record import SHARD, Fields, is_placeholder
 from cce.records.vectors import dumps, to_base64
-from cce.streams import cells
-from cce.streams.options import Output
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 # An empty part has no header, so that cat can join it to the others.
@@ -36,7 +36,7 @@ def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterato
             value = to_base64(value)
         if not isinstance(value, str):
             return _quoted(dumps(value, vectors_as_lists=True).decode(), separator)
-        return _quoted(cells.escape(value) if options.escape else value, separator)
+        return _quoted(escape(value) if options.escape else value, separator)
 
     columns: dict[str, None] = {}
     placeholders = []

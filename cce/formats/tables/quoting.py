@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from cce.formats.sources import Source
+from cce.formats.tables.headers import Header, Row
 from cce.messages import quote
 from cce.records.shapes import Shape
-from cce.streams.headers import Header, Row
-from cce.streams.sources import Source
 
 
 class QuoteWatch:

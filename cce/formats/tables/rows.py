@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
+from cce.formats.options import Input
+from cce.formats.sources import Source
+from cce.formats.tables.columns import Column, as_list, unescape
+from cce.formats.tables.headers import SEARCHED_ROWS, Header, Row, check_header, filled, unnamed
 from cce.messages import counted, note, quote
 from cce.records import signature
 from cce.records.fields import VECTOR_FIELDS, column_path, put, stages_run
 from cce.records.numbers import SAY_WHICH
 from cce.records.record import Record, batched
-from cce.records.shapes import Shape
-from cce.streams import cells
-from cce.streams.headers import SEARCHED_ROWS, Header, Row, check_header, filled, unnamed
-from cce.streams.options import Input
-from cce.streams.sources import Source
+from cce.records.shapes import Role, Shape
 
-_ROLES: tuple[cells.Role, ...] = ("text", "number", "label")  # the first that a column has holds
+_ROLES: tuple[Role, ...] = ("text", "number", "label")  # the first that a column has holds
 
 
 def read_table(
@@ -40,7 +40,7 @@ def read_table(
         ours = [ours for ours, theirs in copies if theirs == name and ours not in aliased]
         roles = {shape.role(each, stages) for each in (name, *ours)}
         role = next((role for role in _ROLES if role in roles), None)
-        columns.append(cells.Column("text" if is_vector else role))
+        columns.append(Column("text" if is_vector else role))
     used = {name for n, name in enumerate(names, 1) if name != unnamed(n)}
     used.update(theirs for _, theirs in copies)
     for _, table in blocks():
@@ -52,7 +52,7 @@ def read_table(
     numeric = {name for name, column in zip(names, columns, strict=True) if column.holds_numbers}
     copies = _without_numeric_aliases(header, numeric, shape, source)
     for index in (names.index(theirs) for ours, theirs in copies if ours in aliased):
-        columns[index] = cells.Column("text")
+        columns[index] = Column("text")
     # Semicolons part the cells where the comma marks decimals, and the point thousands.
     marks = (options.decimal, header.separator != ";")
     for name, column in zip(names, columns, strict=True):
@@ -109,8 +109,8 @@ def _read_column(reader: Callable[[str], Any], column: tuple[str, ...]) -> list[
 
 
 def _vector_cell(cell: str) -> object:
-    cell = cells.unescape(cell.strip())
-    return cells.as_list(cell) or cell or None
+    cell = unescape(cell.strip())
+    return as_list(cell) or cell or None
 
 
 def _body(rows: Iterator[Row], header: Header, is_ours: bool, source: Source) -> Iterator[Row]:

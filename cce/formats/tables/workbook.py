@@ -10,15 +10,15 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
+from cce.formats.options import Input
+from cce.formats.sources import Source
+from cce.formats.tables.headers import SEARCHED_ROWS, Row, filled, find_header, no_header
+from cce.formats.tables.lists import read_list
+from cce.formats.tables.rows import read_table
 from cce.messages import first_line, listing, quote
 from cce.records import limits
 from cce.records.record import Record
 from cce.records.shapes import Shape
-from cce.streams.headers import SEARCHED_ROWS, Row, filled, find_header, no_header
-from cce.streams.lists import read_list
-from cce.streams.options import Input
-from cce.streams.rows import read_table
-from cce.streams.sources import Source
 
 Ranges = list[tuple[tuple[int, int], tuple[int, int]]]  # two corners, by row and column from 0
 _CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)([0-9]+)["']""")

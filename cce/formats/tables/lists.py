@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from cce.formats.options import Input
+from cce.formats.sources import Source
+from cce.formats.tables.headers import Row
 from cce.messages import note, quote
 from cce.records.record import Record
-from cce.streams.headers import Row
-from cce.streams.options import Input
-from cce.streams.sources import Source
 
 # These are no aliases, since in a table `item` is often a number.
 _HEADINGS = (

@@ -8,12 +8,12 @@ from urllib.parse import quote as escape_name
 import h5py
 import numpy as np
 
+from cce.formats.hdf5 import FORMAT_VERSION
 from cce.messages import CceError, quote
 from cce.records.fields import NESTED_FIELDS, VECTOR_FIELDS, Path, flatten
 from cce.records.record import Fields, Record, batched
 from cce.records.spool import Spool
 from cce.records.vectors import dumps
-from cce.streams.hdf5 import FORMAT_VERSION
 
 _BLOCK = 512
 _EXACT_IN_FLOAT = 2**53

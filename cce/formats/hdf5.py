@@ -8,12 +8,12 @@ import h5py
 import numpy as np
 import orjson
 
+from cce.formats import jsonl
+from cce.formats.sources import Source
 from cce.messages import first_line, quote
 from cce.records import limits
 from cce.records.fields import VECTOR_FIELDS, Path, put
 from cce.records.record import Record
-from cce.streams import jsonl
-from cce.streams.sources import Source
 
 FORMAT_VERSION = 1
 _BLOCK = 512

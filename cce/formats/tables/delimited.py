@@ -7,17 +7,17 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, tee
 
+from cce.formats.options import Input
+from cce.formats.sources import Source
+from cce.formats.tables.delimited_writer import PLACEHOLDER_LINE
+from cce.formats.tables.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
+from cce.formats.tables.lists import read_list
+from cce.formats.tables.quoting import QuoteWatch
+from cce.formats.tables.rows import first_signature, read_table
 from cce.messages import CceError, counted, note
 from cce.records import limits, signature
 from cce.records.record import SHARD, Record, is_placeholder
 from cce.records.shapes import Naming, Shape
-from cce.streams.delimited_writer import PLACEHOLDER_LINE
-from cce.streams.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
-from cce.streams.lists import read_list
-from cce.streams.options import Input
-from cce.streams.quoting import QuoteWatch
-from cce.streams.rows import first_signature, read_table
-from cce.streams.sources import Source
 
 _ONE_COLUMN = ""
 _LONG_TAIL = 1000

@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
+from cce.formats.sources import Source
 from cce.records import limits
 from cce.records.record import Fields, Record
 from cce.records.vectors import dumps
-from cce.streams.sources import Source
 
 
 def lines(records: Iterable[Fields], vectors_as_lists: bool) -> Iterator[bytes]:

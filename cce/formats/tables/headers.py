@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cce.formats.options import Input
+from cce.formats.sources import Source
+from cce.formats.tables.columns import unescape
 from cce.messages import CceError, listing, quote
 from cce.records import limits
 from cce.records.shapes import Naming, Shape, name_columns
-from cce.streams.cells import unescape
-from cce.streams.options import Input
-from cce.streams.sources import Source
 
 SEARCHED_ROWS = 50
 

@@ -1,0 +1,1 @@
+"""People's tables: delimited text, workbooks and plain lists."""
