@@ -247,7 +247,7 @@ def test_a_pair_that_a_model_scored_counts_once(tiny):
 
 def test_rivals_are_not_sought_among_all_groups(monkeypatch):
     """Counted in looks at the groups, since a clock would make the test flaky."""
-    from cce.compounds import summary
+    from cce.analysis import jsdiv as summary
 
     class Counted(dict):
         passes = 0

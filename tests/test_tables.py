@@ -8,13 +8,13 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from cce.analysis.accuracy import pairs_shape
+from cce.analysis.options import Pairing
 from cce.datasets.items import ITEMS
 from cce.datasets.stimulus_tables import STIMULI
 from cce.formats.options import Input
 from cce.formats.read import read_records
 from cce.messages import CceError
-from cce.sentences.accuracy import pairs_shape
-from cce.sentences.options import Pairing
 from tests.helpers import call, column, embedded, failure, output, records
 
 TABLES = {

@@ -1,7 +1,7 @@
+from cce.analysis.options import Pairing
 from cce.cli import stream_options
 from cce.cli.base import Name, Parsed, bundle, command, names, option
 from cce.formats.options import Input, Output
-from cce.sentences.options import Pairing
 
 
 @command()
@@ -53,10 +53,10 @@ def accuracy(pairing: Pairing, source: Input, skip_invalid: bool, output: Output
     the mean of the conditions ("mean"). A tie is not right. Each file is a data set of its own,
     unless --dataset gives them one name.
     """
+    from cce.analysis import accuracy as stage
     from cce.formats.read import read_records
     from cce.formats.write import write_records
     from cce.records.skipping import Skipper
-    from cce.sentences import accuracy as stage
 
     skipper = Skipper(skip_invalid)
     records = read_records(source, stage.pairs_shape(pairing))

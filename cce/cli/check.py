@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import click
 
+from cce.analysis.options import Summary
 from cce.cli import compound_options, stream_options
 from cce.cli.base import command, option, refuse_typed, section
-from cce.compounds.options import Composition, Summary
+from cce.compounds.options import Composition
 from cce.datasets.options import Splitting
 from cce.formats.options import Input, Output
 from cce.models.options import Embedding
@@ -95,11 +96,11 @@ def check(
     predictions = compose(vectors, composition, skipper, read_training(train, source.partial))
     scores = skipper.finish(score(predictions, skipper, rank, composition.seed))
     if summary:
-        from cce.compounds.summary import summarise
+        from cce.analysis.jsdiv import summarise
 
         write_records(summarise(scores, Summary(seed=composition.seed)), output)
     elif style in ("table", "markdown", "latex") and not output.fields:
-        from cce.compounds.overview import overview
+        from cce.analysis.overview import overview
 
         write_lines([overview(list(scores), style, composition.seed).encode()], output.path)
     else:

@@ -24,8 +24,8 @@ def correlate(
     This writes one record for each model, method and column, on the rows that have both values.
     The interval and p are clustered on both constituents, and need ten of each.
     """
-    from cce.compounds import correlate as stage
-    from cce.compounds.cells import correlation_shape
+    from cce.analysis import correlate as stage
+    from cce.analysis.observations import correlation_shape
     from cce.formats.read import read_records
     from cce.formats.write import write_records
 

@@ -1,8 +1,8 @@
 import click
 
+from cce.analysis.options import Summary
 from cce.cli import stream_options
 from cce.cli.base import bundle, command, list_option, option
-from cce.compounds.options import Summary
 from cce.formats.options import Input, Output
 
 
@@ -52,8 +52,8 @@ def jsdiv(summary: Summary, source: Input, output: Output) -> None:
     gain           the cosine less that of the control, item by item, with p
     log_rank_gain  with --against-model: above 0 where this model ranks better
     """
-    from cce.compounds.cells import scores_shape
-    from cce.compounds.summary import summarise
+    from cce.analysis.jsdiv import summarise
+    from cce.analysis.observations import scores_shape
     from cce.formats.read import read_records
     from cce.formats.write import write_records
 

@@ -45,13 +45,3 @@ class Composition:
     language: str = "en"
     seed: int = SEED
     given: frozenset[str] = frozenset()  # the fields that were asked for, and must be used
-
-
-@dataclass(frozen=True)
-class Summary:
-    by: tuple[str, ...] = ()
-    against: str | None = None
-    against_model: str | None = None
-    bins: int = 50
-    baseline_size: int | None = None
-    seed: int = SEED

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from cce.analysis.accuracy import LABELS, member_of, stimulus_key
 from cce.plots import style
 from cce.records.fields import stages_run
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Fields, Record
-from cce.sentences.accuracy import LABELS, member_of, stimulus_key
 from cce.stats import mean_interval
 
 _NAMES = {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from cce.compounds.cells import score_cells, scores_shape
+from cce.analysis.observations import score_cells, scores_shape
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.records.groups import GroupKey

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from matplotlib.figure import Figure
 
-from cce.compounds.cells import find_model, score_cells, scores_shape
+from cce.analysis.observations import find_model, score_cells, scores_shape
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.records.groups import GroupKey

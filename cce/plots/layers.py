@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from cce.compounds.cells import scores_shape
-from cce.compounds.options import CONTROLS, Summary
-from cce.compounds.summary import summarise
+from cce.analysis.jsdiv import summarise
+from cce.analysis.observations import scores_shape
+from cce.analysis.options import Summary
+from cce.compounds.options import CONTROLS
 from cce.messages import CceError
 from cce.plots import style
 from cce.plots.options import Plotting

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from cce.analysis.accuracy import LABELS
 from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import Plotting
@@ -14,7 +15,6 @@ from cce.records.earlier import resume
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
 from cce.records.shapes import stream_shape
-from cce.sentences.accuracy import LABELS
 
 _REMEDY = "run `cce retention` first"
 SHAPE = stream_shape(_REMEDY, "distance", "cosine", names=("condition", *LABELS, "layers"))

@@ -7,6 +7,8 @@ from typing import Any
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from cce.analysis.accuracy import LABELS
+from cce.analysis.references import ReferenceWords
 from cce.formats.options import Input
 from cce.formats.read import read_records
 from cce.messages import CceError
@@ -18,8 +20,6 @@ from cce.records.earlier import resume
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Fields, Record
 from cce.records.shapes import stream_shape
-from cce.sentences.accuracy import LABELS
-from cce.sentences.references import ReferenceWords
 
 _REMEDY = "run `cce surprisal` first"
 SHAPE = stream_shape(

@@ -18,13 +18,3 @@ class Scoring:
 class Retention:
     to_end: bool = False
     special_tokens: bool = True
-
-
-@dataclass(frozen=True)
-class Pairing:
-    field: str | None = None
-    label: str | None = None
-    pair_by: tuple[str, ...] = ("pair",)
-    by: str | None = None
-    expect: str = "lower"
-    log: bool = False

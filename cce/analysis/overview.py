@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from cce.compounds.options import Summary
-from cce.compounds.summary import summarise
+from cce.analysis.jsdiv import summarise
+from cce.analysis.options import Summary
 from cce.formats.display import render
 from cce.messages import printable
 from cce.records.groups import GroupKey

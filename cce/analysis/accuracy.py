@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from cce.analysis.options import Pairing
+from cce.analysis.references import ReferenceWords
 from cce.messages import CceError, RowError, counted, note, quote
 from cce.records import signature
 from cce.records.earlier import resume
@@ -15,8 +17,6 @@ from cce.records.groups import GroupKey, hashable
 from cce.records.record import Record
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
-from cce.sentences.options import Pairing
-from cce.sentences.references import ReferenceWords
 from cce.stats import wilson
 
 LABELS = ("combinatory", "good")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cce import stats
-from cce.compounds.cells import RUN_SCORE, Cell, CellKey
+from cce.analysis.observations import RUN_SCORE, Cell, CellKey
 from cce.datasets.items import ROLES
 from cce.messages import CceError, note, quote
 from cce.records import signature

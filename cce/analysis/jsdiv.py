@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from cce import stats
-from cce.compounds.cells import Cell, CellKey, find_model, score_cells
-from cce.compounds.options import Summary
+from cce.analysis.observations import Cell, CellKey, find_model, score_cells
+from cce.analysis.options import Summary
 from cce.messages import CceError, listing, quote
 from cce.records import signature
 from cce.records.record import Record

@@ -1,0 +1,1 @@
+"""Summaries of scores, for compounds and sentences alike."""
