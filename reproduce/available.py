@@ -3,7 +3,7 @@
 import sys
 
 from cce.messages import CceError, note
-from cce.models.locate import locate
+from cce.models.huggingface.locate import locate
 
 
 def is_available(name: str) -> bool:

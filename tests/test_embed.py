@@ -12,8 +12,8 @@ import transformers as tf
 from sentence_transformers import SentenceTransformer
 
 from cce.messages import CceError
-from cce.models.onnx_engine import OnnxEngine
-from cce.models.torch_engine import TorchEngine
+from cce.models.huggingface.engines.onnx_engine import OnnxEngine
+from cce.models.huggingface.engines.torch_engine import TorchEngine
 from tests.helpers import MINILM, call, column, failure, items, matrix, output, shell
 
 PHRASES = [

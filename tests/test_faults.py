@@ -276,7 +276,7 @@ def test_an_argument_that_is_not_text_gets_one_line():
 
 
 def test_an_interrupted_run_resumes(tiny, empty_cache, monkeypatch):
-    from cce.models.local import LocalEmbedder
+    from cce.models.huggingface.embedder import LocalEmbedder
 
     def interrupted(self, texts, stop_at_refusal, embed=LocalEmbedder.embed):
         yield next(embed(self, texts, stop_at_refusal))

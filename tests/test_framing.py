@@ -169,7 +169,7 @@ def test_a_bidirectional_decoder_is_an_encoder(tiny, name, engine):
 
 def test_a_decoder_that_sees_ahead_is_refused_though_no_setting_says_so(tiny, monkeypatch):
     monkeypatch.setattr(tf.LlamaConfig, "is_causal", False, raising=False)
-    monkeypatch.setattr("cce.models.inspection._attention", lambda config: None)
+    monkeypatch.setattr("cce.models.huggingface.inspection.model._attention", lambda config: None)
     with pytest.raises(CceError, match="its attention is bidirectional"):
         surprisal(tiny("llama"), "--engine", "torch", given=texts("a hat"))
 

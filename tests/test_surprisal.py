@@ -16,9 +16,9 @@ from benchmarks.peer_jobs import causal_scorer, masked_scorer
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import CceError
-from cce.models.network import Network
+from cce.models.huggingface.network import Network
+from cce.models.huggingface.profile import load_profile
 from cce.models.options import Runtime
-from cce.models.profile import load_profile
 from cce.records.record import Record
 from tests.helpers import call, column, cosine, texts
 from tests.tiny_models import WINDOW
@@ -166,9 +166,9 @@ def test_shared_openings_give_the_plain_pass_whatever_the_architecture(tiny, nam
     [("gpt2", True), ("llama", True), ("sliding-window", False), ("alibi", False)],
 )
 def test_only_a_model_that_passes_the_check_shares_openings(tiny, name, packs):
-    from cce.models.engine import Task
-    from cce.models.locate import locate
-    from cce.models.torch_engine import TorchEngine
+    from cce.models.huggingface.engines.engine import Task
+    from cce.models.huggingface.engines.torch_engine import TorchEngine
+    from cce.models.huggingface.locate import locate
 
     location = locate(tiny(name))
     engine = TorchEngine(location, load_profile(location, False)[0], Runtime(), Task(), "cpu")

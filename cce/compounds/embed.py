@@ -13,8 +13,8 @@ from cce.datasets.items import ITEMS, ROLES, tidy
 from cce.messages import CceError, listing, note, progress, quote
 from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
+from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
-from cce.models.pooling import Array
 from cce.records import signature
 from cce.records.earlier import enter
 from cce.records.fields import Path

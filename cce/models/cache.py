@@ -14,7 +14,7 @@ import orjson
 from cce.files import cache_folder
 from cce.messages import CceError, first_line, note
 from cce.models.embedder import Batch, Embedder, Text
-from cce.models.pooling import Array
+from cce.models.huggingface.pooling import Array
 
 FORMAT_VERSION = 1
 _TABLES = f"""

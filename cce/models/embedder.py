@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cce.messages import CceError, quote
+from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
-from cce.models.pooling import Array
 
 # By the prefix of a model's name. A name with none is a Hugging Face model.
 _SOURCES = {
     "openai": "cce.models.hosted.openai:OpenAIEmbedder",
     "mistral": "cce.models.hosted.mistral:MistralEmbedder",
     "google": "cce.models.hosted.google:GoogleEmbedder",
-    "static": "cce.models.static:StaticEmbedder",
+    "static": "cce.models.static.embedder:StaticEmbedder",
 }
 
 
@@ -89,7 +89,7 @@ def open_embedder(name: str, options: Embedding) -> Embedder:
     if source and not name.partition(":")[2]:
         raise CceError(f"{name} lacks the model's name after the colon")
     kind: Callable[[str, Embedding], Embedder] = pkgutil.resolve_name(
-        _SOURCES.get(source or "", "cce.models.local:LocalEmbedder")
+        _SOURCES.get(source or "", "cce.models.huggingface.embedder:LocalEmbedder")
     )
     embedder = kind(name, options)
     if not embedder.reads_spans:

@@ -12,8 +12,8 @@ import orjson
 from cce.files import digests_folder
 from cce.messages import CceError, counted, quote
 from cce.models.cache import Store, cache_file
-from cce.models.prepared import models_folder
-from cce.models.profile import PROFILE_FILE
+from cce.models.huggingface.prepared import models_folder
+from cce.models.huggingface.profile import PROFILE_FILE
 
 
 @contextmanager

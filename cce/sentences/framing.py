@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cce.datasets.stimuli import Stimulus
 from cce.messages import CceError
-from cce.models.chat import Chat
-from cce.models.network import Network
+from cce.models.huggingface.chat import Chat
+from cce.models.huggingface.network import Network
+from cce.models.huggingface.profile import Frame
 from cce.models.options import Runtime
-from cce.models.profile import Frame
 from cce.models.tokens import Tokens
 
 _CHARACTERS = 60_000

@@ -8,10 +8,10 @@ import numpy as np
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import progress, quote
-from cce.models.batching import Ids
-from cce.models.network import Network
+from cce.models.huggingface.engines.batching import Ids
+from cce.models.huggingface.network import Network
+from cce.models.huggingface.pooling import Array
 from cce.models.options import Runtime
-from cce.models.pooling import Array
 from cce.models.tokens import Tokens
 from cce.records import signature
 from cce.records.earlier import enter

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cce.messages import CceError
-from cce.models.batching import Reading
-from cce.models.network import Network
-from cce.models.profile import Frame
+from cce.models.huggingface.engines.batching import Reading
+from cce.models.huggingface.network import Network
+from cce.models.huggingface.profile import Frame
 from cce.models.tokens import Tokens
 from cce.stats import Floats
 

@@ -9,7 +9,7 @@ from cce.datasets.options import Wording
 from cce.datasets.spacing import Chars
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import counted, note, progress
-from cce.models.network import Network
+from cce.models.huggingface.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
 from cce.records import signature

@@ -16,8 +16,8 @@ import tenacity
 from cce.messages import CceError
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.hosted.failures import TooLarge, Transient, classify
+from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
-from cce.models.pooling import Array
 from cce.records.groups import usable_rows
 from cce.records.signature import digest
 from cce.records.vectors import parse_vector

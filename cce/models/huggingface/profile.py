@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 from cce.messages import first_line, note
-from cce.models.locate import Location, are_modules_known
-from cce.models.prepared import folder_of, is_whole, prepare
+from cce.models.huggingface.locate import Location, are_modules_known
+from cce.models.huggingface.prepared import folder_of, is_whole, prepare
 
 Kind = Literal["causal", "masked", "xlnet", "clip", "encoder"]
 Attention = Literal["bidirectional", "capped"]
@@ -74,7 +74,7 @@ def load_profile(location: Location, trust_remote_code: bool) -> tuple[Profile, 
     """The profile, and the folder that holds it, with the tokenizer and the modules' weights."""
 
     def build(folder: Path) -> None:
-        from cce.models.inspection import write_profile
+        from cce.models.huggingface.inspection.model import write_profile
 
         write_profile(location, trust_remote_code, folder)
 

@@ -11,10 +11,11 @@ from tokenizers import normalizers
 from transformers.models.auto import modeling_auto
 
 from cce.messages import CceError
-from cce.models import sentence_modules, tokenizer_inspection
-from cce.models.loading import load
-from cce.models.locate import Location, settings_folder
-from cce.models.profile import (
+from cce.models.huggingface.inspection import sentence_modules
+from cce.models.huggingface.inspection import tokenizer as tokenizer_inspection
+from cce.models.huggingface.loading import load
+from cce.models.huggingface.locate import Location, settings_folder
+from cce.models.huggingface.profile import (
     PROFILE_FILE,
     STEPS_FILE,
     TOKENIZER_FILE,

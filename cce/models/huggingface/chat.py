@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from tokenizers import AddedToken
 
 from cce.messages import CceError
-from cce.models.network import Network
-from cce.models.profile import TOKENIZER_FILE
+from cce.models.huggingface.network import Network
+from cce.models.huggingface.profile import TOKENIZER_FILE
 from cce.models.tokens import TextSplitter, Tokens
 from cce.records.signature import digest
 

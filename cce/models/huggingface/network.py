@@ -13,19 +13,19 @@ import numpy as np
 import orjson
 
 from cce.messages import CceError, first_line, listing, note, quote
-from cce.models import batching
-from cce.models.batching import Ids, Reading
-from cce.models.engine import SCORES, Engine, Task, is_out_of_memory, layer_name
-from cce.models.locate import locate
+from cce.models.huggingface.engines import batching
+from cce.models.huggingface.engines.batching import Ids, Reading
+from cce.models.huggingface.engines.engine import SCORES, Engine, Task, is_out_of_memory, layer_name
+from cce.models.huggingface.locate import locate
+from cce.models.huggingface.pooling import Array
+from cce.models.huggingface.prepared import folder_of, prepare
+from cce.models.huggingface.profile import TOKENIZER_FILE, Frame, load_profile
 from cce.models.options import Runtime
-from cce.models.pooling import Array
-from cce.models.prepared import folder_of, prepare
-from cce.models.profile import TOKENIZER_FILE, Frame, load_profile
 from cce.stats import Floats
 
 if TYPE_CHECKING:
+    from cce.models.huggingface.engines.torch_engine import TorchEngine
     from cce.models.tokens import TextSplitter
-    from cce.models.torch_engine import TorchEngine
 
 T = TypeVar("T")
 _SMALL_JOB_TOKENS = 1000
@@ -187,7 +187,7 @@ class Network:
         key = (tuple(task.layers or ()), task.hide_last, exported is not None, is_small)
         if key not in self._engines:
             if exported:
-                from cce.models.onnx_engine import OnnxEngine
+                from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 
                 folder, verdict = exported
                 outputs = SCORES if task.layers is None else [layer_name(n) for n in task.layers]
@@ -197,7 +197,7 @@ class Network:
         return self._engines[key]
 
     def _torch(self, task: Task) -> "TorchEngine":
-        from cce.models.torch_engine import TorchEngine
+        from cce.models.huggingface.engines.torch_engine import TorchEngine
 
         remedy = "its weights do not fit, whatever --batch-tokens is; use a smaller model"
         if self.runtime.dtype == "float32":
@@ -230,10 +230,10 @@ class Network:
     def _exported(self, task: Task) -> tuple[Path, dict[str, int]] | None:
         if not self._may_export:
             return None
-        from cce.models.onnx_engine import VERDICT_FILE, VERSION
+        from cce.models.huggingface.engines.onnx_engine import VERDICT_FILE, VERSION
 
         def build(folder: Path) -> None:
-            from cce.models.export import export
+            from cce.models.huggingface.engines.export import export
 
             whole = task if task.layers is None else Task(range(self.profile.layers + 1))
             export(self._torch(whole), self.name, folder)

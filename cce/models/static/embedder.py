@@ -11,11 +11,11 @@ import numpy as np
 
 from cce.files import Heap, content_digest
 from cce.messages import CceError, counted, first_line, listing, quote
-from cce.models import vector_files
-from cce.models.archives import VectorFile
 from cce.models.embedder import Batch, Embedder, Refusal, Text
+from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
-from cce.models.pooling import Array
+from cce.models.static import vector_files
+from cce.models.static.archives import VectorFile
 from cce.records.signature import BY_CONTENT, digest
 
 _RAW_BYTES = re.compile(r"""\bb(['"]).*""")  # as libraries quote them

@@ -12,9 +12,14 @@ import orjson
 import torch
 
 from cce.messages import first_line, note
-from cce.models.onnx_engine import GRAPH_FILE, VERDICT_FILE, OnnxEngine, session_options
-from cce.models.programs import HiddenStates
-from cce.models.torch_engine import TorchEngine
+from cce.models.huggingface.engines.onnx_engine import (
+    GRAPH_FILE,
+    VERDICT_FILE,
+    OnnxEngine,
+    session_options,
+)
+from cce.models.huggingface.engines.programs import HiddenStates
+from cce.models.huggingface.engines.torch_engine import TorchEngine
 
 # Larger models gain less from a quick start, and a second copy of them is a burden on the disk.
 MOST_PARAMETERS = 10**9

@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from cce.files import cache_folder
-from cce.models.locate import Location
+from cce.models.huggingface.locate import Location
 from cce.records.signature import digest
 
 # Raise this when what is prepared changes. Nothing here is the user's, so it is just made anew.

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cce.models.engine import SCORES, layer_name
+from cce.models.huggingface.engines.engine import SCORES, layer_name
 
 
 def _whole(ids: Tensor) -> dict[str, Tensor]:

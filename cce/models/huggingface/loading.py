@@ -8,10 +8,10 @@ import torch
 import transformers
 
 from cce.messages import CceError, first_line, listing
-from cce.models.engine import is_out_of_memory
-from cce.models.locate import Location, refuse_if_gated
+from cce.models.huggingface.engines.engine import is_out_of_memory
+from cce.models.huggingface.locate import Location, refuse_if_gated
+from cce.models.huggingface.profile import Profile
 from cce.models.options import Runtime
-from cce.models.profile import Profile
 
 _OWN_CODE = "comes with code of its own; if you trust it, add --trust-remote-code"
 

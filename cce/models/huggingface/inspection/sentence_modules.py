@@ -9,8 +9,8 @@ import safetensors.torch
 import torch
 
 from cce.messages import CceError
-from cce.models.pooling import ACTIVATIONS, Array
-from cce.models.profile import Modules
+from cce.models.huggingface.pooling import ACTIVATIONS, Array
+from cce.models.huggingface.profile import Modules
 
 _POOLING_FLAGS = {
     "cls_token": "cls",

@@ -1,0 +1,1 @@
+"""What runs a forward pass: torch, or a checked ONNX export."""

@@ -1,0 +1,1 @@
+"""Finding out what a model is. This runs once a model, and imports transformers."""

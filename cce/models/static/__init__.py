@@ -1,0 +1,1 @@
+"""Vectors that are looked up in a file."""
