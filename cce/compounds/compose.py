@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from cce.arrays import blocks, usable_rows
 from cce.compounds import folds
 from cce.compounds.methods import Fit, Problem
 from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
-from cce.compounds.triples import VECTORS, Triples, blocks, item_groups, items_digest
+from cce.compounds.triples import VECTORS, Triples, item_groups, items_digest
 from cce.formats.options import Input
 from cce.formats.read import read_records
 from cce.messages import CceError, counted, note
 from cce.records import signature
 from cce.records.earlier import enter
-from cce.records.groups import Group, GroupKey, usable_rows
+from cce.records.groups import Group, GroupKey
 from cce.records.record import Record
 from cce.records.skipping import Skipper
 from cce.stats import Codes

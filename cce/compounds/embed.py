@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from cce.arrays import Array, usable_rows
 from cce.compounds.options import METHODS
 from cce.datasets.entries import SEPARATORS
 from cce.datasets.items import ITEMS, ROLES, tidy
 from cce.messages import CceError, listing, note, progress, quote
 from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
-from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
 from cce.records import signature
 from cce.records.earlier import enter
 from cce.records.fields import Path
-from cce.records.groups import usable_rows
 from cce.records.record import Record, batched
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cce.arrays import Matrix, blocks, dot
 from cce.compounds.folds import Split
 from cce.compounds.options import Composition
-from cce.compounds.triples import Products, Triples, blocks, dot
-from cce.records.groups import Matrix
+from cce.compounds.triples import Products, Triples
 from cce.stats import Codes, Floats
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cce.arrays import Matrix, blocks
 from cce.compounds.folds import Split
 from cce.compounds.methods import Fit, Problem, ready
-from cce.compounds.triples import Triples, blocks
-from cce.records.groups import Matrix
+from cce.compounds.triples import Triples
 from cce.stats import Codes
 
 _EPOCHS = 15

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from cce.arrays import Matrix, cosine, dot
 from cce.compounds.folds import Split, held_out_folds
 from cce.compounds.methods import Fit, Problem, ready
-from cce.compounds.triples import Triples, cosine, dot
+from cce.compounds.triples import Triples
 from cce.messages import CceError
-from cce.records.groups import Matrix
 from cce.stats import Codes, Floats
 
 _PENALTIES = [10.0**power for power in range(-3, 5)]

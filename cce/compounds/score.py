@@ -6,22 +6,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from cce.arrays import Matrix, blocks, cosine, dot, normalise
 from cce.compounds.options import METHODS, SEED
-from cce.compounds.triples import (
-    COMPOUND,
-    blocks,
-    canonical_rows,
-    cosine,
-    dot,
-    item_groups,
-    items_digest,
-    normalise,
-)
+from cce.compounds.triples import COMPOUND, canonical_rows, item_groups, items_digest
 from cce.datasets.items import ROLES
 from cce.messages import CceError, note
 from cce.records import signature
 from cce.records.earlier import enter
-from cce.records.groups import Group, Matrix
+from cce.records.groups import Group
 from cce.records.record import Record
 from cce.records.skipping import Skipper
 from cce.stats import Codes, Floats, codes

@@ -7,40 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cce.arrays import Matrix, blocks, dot
 from cce.datasets.items import ITEMS, ROLES
 from cce.records.fields import Path
-from cce.records.groups import Group, Matrix, split_groups
+from cce.records.groups import Group, split_groups
 from cce.records.record import Record
 from cce.records.shapes import stream_shape
 from cce.records.signature import digest
 from cce.records.skipping import Skipper
 from cce.stats import Codes, Floats
 
-BLOCK = 512
 COMPOUND: Path = ("vectors", "compound")
 VECTORS = replace(
     stream_shape("run `cce embed` first", "vectors", names=("predicted", "fit")),
     aliases=ITEMS.aliases,
 )
-
-
-def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, count, size))
-
-
-def dot(a: Matrix, b: Matrix) -> Floats:
-    """Row by row, in double precision."""
-    return np.asarray(np.einsum("ij,ij->i", a, b, dtype=np.float64))
-
-
-def cosine(a: Matrix, b: Matrix) -> Floats:
-    return np.asarray(np.clip(dot(a, b) / np.sqrt(dot(a, a) * dot(b, b)), -1, 1))
-
-
-def normalise(matrix: Matrix) -> Matrix:
-    """Give each row the length 1, in place."""
-    matrix /= np.sqrt(dot(matrix, matrix))[:, None]
-    return matrix
 
 
 def item_groups(

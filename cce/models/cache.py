@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
+from cce.arrays import Array
 from cce.files import cache_folder
 from cce.messages import CceError, first_line, note
 from cce.models.embedder import Batch, Embedder, Text
-from cce.models.huggingface.pooling import Array
 
 FORMAT_VERSION = 1
 _TABLES = f"""

@@ -4,8 +4,8 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from cce.arrays import Array
 from cce.messages import CceError, quote
-from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
 
 # By the prefix of a model's name. A name with none is a Hugging Face model.

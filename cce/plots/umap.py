@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups, normalise
+from cce.arrays import Matrix, normalise
+from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups
 from cce.datasets.items import ROLES
 from cce.messages import CceError, listing
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.records.earlier import resume
-from cce.records.groups import GroupKey, Matrix
+from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
 from cce.records.skipping import Skipper
 

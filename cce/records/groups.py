@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from cce.arrays import Matrix
 from cce.files import Heap
 from cce.messages import quote
 from cce.records.fields import GROUP_FIELDS, VECTOR_FIELDS, Path
@@ -15,7 +16,6 @@ from cce.records.record import Fields, Record
 from cce.records.skipping import Skipper
 from cce.records.vectors import dumps
 
-Matrix = NDArray[np.float32]
 _REPEATING = ("c1", "c2", "mean")  # vectors that many records share, and the disk holds once
 Rows = Sequence[int] | NDArray[np.intp]
 
@@ -154,8 +154,3 @@ def _fault(vector: Any, size: int) -> str | None:
     if not np.isfinite(vector).all():
         return "holds a number that is not finite"
     return None if vector.any() else "is a zero vector, which has no cosine"
-
-
-def usable_rows(matrix: Matrix) -> Any:
-    """Which vectors have a direction."""
-    return matrix.any(axis=1) & np.isfinite(matrix).all(axis=1)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cce.arrays import Array
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import progress, quote
 from cce.models.huggingface.engines.batching import Ids
 from cce.models.huggingface.network import Network
-from cce.models.huggingface.pooling import Array
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
 from cce.records import signature

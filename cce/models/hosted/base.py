@@ -13,12 +13,11 @@ from urllib.parse import urlsplit
 import numpy as np
 import tenacity
 
+from cce.arrays import Array, usable_rows
 from cce.messages import CceError
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.hosted.failures import TooLarge, Transient, classify
-from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
-from cce.records.groups import usable_rows
 from cce.records.signature import digest
 from cce.records.vectors import parse_vector
 

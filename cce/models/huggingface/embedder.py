@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from cce.arrays import Array
 from cce.messages import CceError
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.huggingface.engines.batching import Ids
 from cce.models.huggingface.network import Network
-from cce.models.huggingface.pooling import Array, apply_step, pool
+from cce.models.huggingface.pooling import apply_step, pool
 from cce.models.huggingface.profile import STEPS_FILE, Frame, Modules, Profile
 from cce.models.options import Embedding
 from cce.scripts import is_unspaced

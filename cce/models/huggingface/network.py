@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 import orjson
 
+from cce.arrays import Array
 from cce.messages import CceError, first_line, listing, note, quote
 from cce.models.huggingface.engines import batching
 from cce.models.huggingface.engines.batching import Ids, Reading
 from cce.models.huggingface.engines.engine import SCORES, Engine, Task, is_out_of_memory, layer_name
 from cce.models.huggingface.locate import locate
-from cce.models.huggingface.pooling import Array
 from cce.models.huggingface.prepared import folder_of, prepare
 from cce.models.huggingface.profile import TOKENIZER_FILE, Frame, load_profile
 from cce.models.options import Runtime

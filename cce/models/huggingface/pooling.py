@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float32]
+from cce.arrays import Array
 
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "Identity": lambda x: x,

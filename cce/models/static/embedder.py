@@ -9,10 +9,10 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from cce.arrays import Array
 from cce.files import Heap, content_digest
 from cce.messages import CceError, counted, first_line, listing, quote
 from cce.models.embedder import Batch, Embedder, Refusal, Text
-from cce.models.huggingface.pooling import Array
 from cce.models.options import Embedding
 from cce.models.static import vector_files
 from cce.models.static.archives import VectorFile

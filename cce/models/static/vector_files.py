@@ -13,7 +13,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from cce.models.huggingface.pooling import Array
+from cce.arrays import Array
 from cce.models.static.archives import VectorFile
 from cce.records import limits
 from cce.records.record import batched

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from cce.arrays import Array
 from cce.models.huggingface.engines.batching import Feed
-from cce.models.huggingface.pooling import Array
 
 SCORES = ("log_probability", "log_word_start")
 

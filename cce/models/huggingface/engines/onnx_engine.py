@@ -6,8 +6,8 @@ from pathlib import Path
 
 import onnxruntime
 
+from cce.arrays import Array
 from cce.models.huggingface.engines.batching import Feed
-from cce.models.huggingface.pooling import Array
 
 GRAPH_FILE = "graph.onnx"
 VERDICT_FILE = "verdict.json"

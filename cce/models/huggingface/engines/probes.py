@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cce.arrays import Array
 from cce.models.huggingface.engines import batching
 from cce.models.huggingface.engines.batching import Feed, Reading
-from cce.models.huggingface.pooling import Array
 
 Run = Callable[[Feed], list[Array]]
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
+from cce.arrays import Array
 from cce.messages import CceError, first_line
 from cce.models.huggingface.engines.batching import PACK_TOKENS, Feed
 from cce.models.huggingface.engines.engine import Task, is_out_of_memory
@@ -12,7 +13,6 @@ from cce.models.huggingface.engines.probes import Probe, sees_ahead
 from cce.models.huggingface.engines.programs import HiddenStates, Program, TokenScores
 from cce.models.huggingface.loading import load_model
 from cce.models.huggingface.locate import Location
-from cce.models.huggingface.pooling import Array
 from cce.models.huggingface.profile import Profile
 from cce.models.options import Runtime
 

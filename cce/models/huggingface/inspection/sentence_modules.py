@@ -8,8 +8,9 @@ import orjson
 import safetensors.torch
 import torch
 
+from cce.arrays import Array
 from cce.messages import CceError
-from cce.models.huggingface.pooling import ACTIVATIONS, Array
+from cce.models.huggingface.pooling import ACTIVATIONS
 from cce.models.huggingface.profile import Modules
 
 _POOLING_FLAGS = {

@@ -1,0 +1,37 @@
+"""Rows of vectors, and the few things that are done with them everywhere."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cce.stats import Floats
+
+Array = NDArray[np.float32]
+Matrix = Array  # one row a vector
+BLOCK = 512
+
+
+def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def dot(a: Matrix, b: Matrix) -> Floats:
+    """Row by row, in double precision."""
+    return np.asarray(np.einsum("ij,ij->i", a, b, dtype=np.float64))
+
+
+def cosine(a: Matrix, b: Matrix) -> Floats:
+    return np.asarray(np.clip(dot(a, b) / np.sqrt(dot(a, a) * dot(b, b)), -1, 1))
+
+
+def normalise(matrix: Matrix) -> Matrix:
+    """Give each row the length 1, in place."""
+    matrix /= np.sqrt(dot(matrix, matrix))[:, None]
+    return matrix
+
+
+def usable_rows(matrix: Matrix) -> Any:
+    """Which vectors have a direction."""
+    return matrix.any(axis=1) & np.isfinite(matrix).all(axis=1)
