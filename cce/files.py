@@ -56,7 +56,7 @@ def scratch_file(owner: object) -> io.BufferedRandom:
     return io.BufferedRandom(file, 2**20)
 
 
-class Heap:
+class ScratchBytes:
     """Bytes on temporary disk, found again by their offset."""
 
     def __init__(self) -> None:

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-class CceError(Exception):
+class Error(Exception):
     """A failure that one line explains to the user."""
 
 
-class RowError(CceError):
+class RowError(Error):
     """One row cannot be used; `--skip-invalid` may drop it."""
 
 

@@ -2,14 +2,14 @@
 
 import sys
 
-from cce.messages import CceError, note
+from cce.messages import Error, note
 from cce.models.huggingface.locate import locate
 
 
 def is_available(name: str) -> bool:
     try:
         locate(name)
-    except CceError as error:
+    except Error as error:
         note(f"{name} is left out: {error}")
         return False
     return True

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import Phase, event, given, settings
 from hypothesis import strategies as st
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.records.fields import FIELDS
 from tests.helpers import call, column, run
 
@@ -80,7 +80,7 @@ def test_a_users_columns_come_back_in_every_format(kind, table):
     Path("keys.txt").write_text("red ball\nred\nball\n")
     try:
         embedded = call("embed", save(table, kind), *MODEL)
-    except CceError as error:
+    except Error as error:
         event("refused")
         assert str(error).startswith("table."), error  # noqa: PT017
         return

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from cce.compounds import folds, score
 from cce.datasets.entries import split_entry
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import (
     as_jsonl,
     call,
@@ -171,9 +171,9 @@ def test_train_leaves_out_twins_and_needs_the_same_embedding():
         abs(mean_cosines(plurals[:75], "--method", "ridge", "--train", "train.jsonl")["ridge"])
         < 0.04
     )
-    with pytest.raises(CceError, match="twins aside"):
+    with pytest.raises(Error, match="twins aside"):
         call("compose", "--method", "ridge", "--train", "train.jsonl", given=plurals)
-    with pytest.raises(CceError, match="same model"):
+    with pytest.raises(Error, match="same model"):
         call("compose", "--train", "train.jsonl", given=embedded(size=128, model="other"))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cce.datasets import spacing
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import call, column, texts
 from tests.test_surprisal import surprisal
 from tests.test_wording import UNCORRECTED, bits, fault
@@ -53,7 +53,7 @@ def test_a_gap_or_a_clash_in_a_corpus_is_refused(tiny, zone, message):
     rows = [
         {"item": 1, "zone": zone, "word": word} for zone, word in [(1, "a"), (2, "b"), (zone, "c")]
     ]
-    with pytest.raises(CceError, match=f"line 3.*{message}"):
+    with pytest.raises(Error, match=f"line 3.*{message}"):
         surprisal(tiny("gpt2"), *CORPUS, given=rows)
 
 
@@ -123,7 +123,7 @@ def test_a_token_that_two_rows_share_counts_once_and_is_marked(tiny):
 
 
 def test_a_text_that_starts_late_is_refused():
-    with pytest.raises(CceError, match=r"line 6.*starts at zone 3 and another at 1"):
+    with pytest.raises(Error, match=r"line 6.*starts at zone 3 and another at 1"):
         fault("late-start.tsv", *CORPUS)
 
 
@@ -137,12 +137,12 @@ def test_without_an_order_the_files_holds(tiny, capsys):
 
 @pytest.mark.parametrize("rows", ["a hat a hat", "a a a hat hat hat"])
 def test_without_an_order_several_readers_rows_are_refused(tiny, rows):
-    with pytest.raises(CceError, match=r"several readers.*--order"):
+    with pytest.raises(Error, match=r"several readers.*--order"):
         surprisal(tiny("gpt2"), *CORPUS[:4], given=one_a_row(rows))
 
 
 def test_a_quoted_word_keeps_its_marks_or_is_asked_about():
-    with pytest.raises(CceError, match=r"line 4.*'yes'.*--no-quotes"):
+    with pytest.raises(Error, match=r"line 4.*'yes'.*--no-quotes"):
         fault("said.tsv", *CORPUS)
     rows = fault("said.tsv", *CORPUS, "--no-quotes")
     expected = surprisal("distilgpt2", UNCORRECTED, given=texts('He said "yes" twice.'))

@@ -11,7 +11,7 @@ import torch
 import transformers as tf
 from sentence_transformers import SentenceTransformer
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
 from tests.helpers import MINILM, call, column, failure, items, matrix, output, shell
@@ -99,7 +99,7 @@ def test_a_module_that_cce_cannot_run_is_refused_not_skipped(tiny):
     modules = json.loads((folder / "modules.json").read_text())
     modules[2]["type"] = "their_package.Dense"
     (folder / "modules.json").write_text(json.dumps(modules))
-    with pytest.raises(CceError, match="their_package"):
+    with pytest.raises(Error, match="their_package"):
         embed(folder)
 
 
@@ -161,7 +161,7 @@ def test_a_template_and_a_context_pool_the_compounds_own_tokens(tiny):
 )
 def test_a_compound_must_be_in_its_sentence_once(tiny, sentence, message):
     rows = [{"compound": "hot dog", "s": "A hot dog."}, {"compound": "hot dog", "s": sentence}]
-    with pytest.raises(CceError, match=f"line 2.*{message}"):
+    with pytest.raises(Error, match=f"line 2.*{message}"):
         embed(tiny("bert"), "--context", "s", given=rows)
     assert len(embed(tiny("bert"), "--context", "s", "--skip-invalid", given=rows)) == 1
 
@@ -177,7 +177,7 @@ def test_clip_equals_get_text_features(tiny, engine):
 
 
 def test_a_long_text_is_refused_not_truncated(tiny):
-    with pytest.raises(CceError, match=r"line 2.*has 53 tokens.*reads 48"):
+    with pytest.raises(Error, match=r"line 2.*has 53 tokens.*reads 48"):
         embed(tiny("bert"), given=items("red ball", "red " * 50 + "+ ball"))
 
 

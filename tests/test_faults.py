@@ -18,7 +18,7 @@ import pytest
 
 from cce.formats.options import Input
 from cce.formats.read import read_records
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models import cache
 from cce.records import limits
 from tests.helpers import (
@@ -73,7 +73,7 @@ def test_a_stream_cut_anywhere_inside_a_record_is_refused():
     for length in range(len(whole) - 1):
         if b"\n" not in whole[max(length - 1, 0) : length + 1]:
             Path("cut.jsonl").write_bytes(whole[:length])
-            with pytest.raises(CceError):
+            with pytest.raises(Error):
                 list(read_records(Input(("cut.jsonl",))))
 
 

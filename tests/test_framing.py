@@ -8,7 +8,7 @@ import torch
 import transformers as tf
 from sentence_transformers import SentenceTransformer
 
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import call, column, failure, items, matrix, shared, texts
 from tests.test_embed import ENGINES, embed
 from tests.test_surprisal import chain_rule, plain, surprisal
@@ -69,7 +69,7 @@ def test_the_start_token_is_the_one_before_a_document(tiny, name, options, start
 )
 def test_a_start_token_that_is_unknown_or_has_no_use_is_refused(tiny, name, options, message):
     for command, given in [("surprisal", texts("a hat")), ("embed", items("a hat"))]:
-        with pytest.raises(CceError, match=message):
+        with pytest.raises(Error, match=message):
             call(command, "-m", tiny(name), *options, given=given)
 
 
@@ -157,7 +157,7 @@ def test_gemma_2s_cap_on_attention_is_applied(tiny, engine):
 @pytest.mark.parametrize("name", ["gemma", "gemma2", "llama"])
 def test_a_bidirectional_decoder_is_an_encoder(tiny, name, engine):
     folder = tiny(f"bidirectional-{name}")
-    with pytest.raises(CceError, match=f"{name} is a decoder that is set to bidirectional"):
+    with pytest.raises(Error, match=f"{name} is a decoder that is set to bidirectional"):
         surprisal(folder, given=texts("a hat"))
     [row] = embed(folder, "--engine", engine, given=items("red ball"))
     model = tf.AutoModel.from_pretrained(folder)
@@ -170,7 +170,7 @@ def test_a_bidirectional_decoder_is_an_encoder(tiny, name, engine):
 def test_a_decoder_that_sees_ahead_is_refused_though_no_setting_says_so(tiny, monkeypatch):
     monkeypatch.setattr(tf.LlamaConfig, "is_causal", False, raising=False)
     monkeypatch.setattr("cce.models.huggingface.inspection.model._attention", lambda config: None)
-    with pytest.raises(CceError, match="its attention is bidirectional"):
+    with pytest.raises(Error, match="its attention is bidirectional"):
         surprisal(tiny("llama"), "--engine", "torch", given=texts("a hat"))
 
 

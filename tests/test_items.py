@@ -13,7 +13,7 @@ from wordfreq import zipf_frequency
 from cce.datasets.entries import Parts, split_entry
 from cce.datasets.items import to_items
 from cce.datasets.options import Splitting
-from cce.messages import CceError
+from cce.messages import Error
 from cce.records.record import Record
 from cce.records.skipping import Skipper
 from tests.helpers import call, column, failure, output, records, shared
@@ -61,12 +61,12 @@ def test_what_an_entry_means(fields, expected):
     ],
 )
 def test_an_entry_with_no_one_split_is_refused(entry, message):
-    with pytest.raises(CceError, match=message):
+    with pytest.raises(Error, match=message):
         item(compound=entry)
 
 
 def test_a_row_that_lacks_its_constituents_is_not_split_by_a_guess():
-    with pytest.raises(CceError, match="has no c1"):
+    with pytest.raises(Error, match="has no c1"):
         item(compound="Total", c1=None, c2=None)
 
 
@@ -115,7 +115,7 @@ def test_the_texts_are_those_meant(name, options, texts):
     ],
 )
 def test_tags_are_refused_or_stripped(fields):
-    with pytest.raises(CceError, match="--strip-tags"):
+    with pytest.raises(Error, match="--strip-tags"):
         item(**fields)
     assert item(Splitting(strip_tags=True), **fields)[0].replace(" ", "").isalpha()
 
@@ -125,14 +125,14 @@ def test_what_only_looks_like_a_tag_a_number_or_a_mark_is_text():
     assert item(compound="4 wheel", c1=4, c2="wheel") == ("4 wheel", "4", "wheel")
     assert item(compound="C++ + compiler") == ("C++ compiler", "C++", "compiler")
     assert item(Splitting(split="last"), compound="Black+Decker drill")[1] == "Black+Decker"
-    with pytest.raises(CceError, match=r"0\.4 is no part"):
+    with pytest.raises(Error, match=r"0\.4 is no part"):
         item(compound="guinea pig", c1=0.4, c2=0.5)
 
 
 def test_joiner_and_language():
     assert item(Splitting(joiner=""), c1="book", c2="store")[0] == "bookstore"
     assert item(Splitting(language="de"), compound="Haustür")[1:] == ("Haus", "tür")
-    with pytest.raises(CceError, match="guesses nothing"):
+    with pytest.raises(Error, match="guesses nothing"):
         item(Splitting(split="last"), compound="bookstore")
 
 

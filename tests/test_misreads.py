@@ -11,7 +11,7 @@ from cce.datasets.items import ITEMS
 from cce.datasets.stimulus_tables import STIMULI, pair_shape
 from cce.formats.options import Input
 from cce.formats.read import read_records
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import call, column, embedded, output, program, shared
 from tests.test_tables import read
 
@@ -76,27 +76,27 @@ def test_numbers_that_stayed_text_are_still_numbers_to_correlate():
     ],
 )
 def test_correlate_names_the_cell_that_is_no_number(cells, message, options):
-    with pytest.raises(CceError, match=message):
+    with pytest.raises(Error, match=message):
         call("correlate", *options, given=rated(*cells))
 
 
 def test_the_bad_cell_is_the_one_blamed():
-    with pytest.raises(CceError, match=r"line 4.*#DIV/0!"):
+    with pytest.raises(Error, match=r"line 4.*#DIV/0!"):
         call("accuracy", fault("div0.csv"), "--field", "rating")
 
 
 def test_conditions_that_differ_only_in_case_are_refused():
-    with pytest.raises(CceError, match="'Local' here and 'local' above"):
+    with pytest.raises(Error, match="'Local' here and 'local' above"):
         call("accuracy", fault("labels.csv"), "--field", "rating")
     scores = [row | {"kind": kind} for row, kind in zip(rated(1, 2, 3, 4), "aaAb", strict=True)]
-    with pytest.raises(CceError, match="'A' here and 'a' above"):
+    with pytest.raises(Error, match="'A' here and 'a' above"):
         call("jsdiv", "--by", "kind", given=scores)
 
 
 def test_a_column_of_numbers_is_no_text_by_its_name_alone():
     [first, _] = table("rated-parts.csv")
     assert (first["head"], first["modifier"], "c1" in first) == (0.5, 0.4, False)
-    with pytest.raises(CceError, match=r"'sentence' holds only numbers.*--columns text=NAME"):
+    with pytest.raises(Error, match=r"'sentence' holds only numbers.*--columns text=NAME"):
         read("sentence,stimulus\n1,The cat sat.\n", STIMULI)
 
 
@@ -119,7 +119,7 @@ def test_a_workbooks_error_is_no_empty_cell():
     for row in [["pair", "good", "rating"], [1, True, 2], [1, True, "#DIV/0!"], [1, False, 1]]:
         book.active.append(row)
     book.save("t.xlsx")
-    with pytest.raises(CceError, match=r"line 3.*#DIV/0!"):
+    with pytest.raises(Error, match=r"line 3.*#DIV/0!"):
         call("accuracy", "t.xlsx", "--field", "rating")
 
 
@@ -165,7 +165,7 @@ def test_an_unknown_first_cell_of_one_column_is_asked_about():
         book.active.append([cell])
     book.save("series.xlsx")
     for path in (fault("series.csv"), "series.xlsx"):
-        with pytest.raises(CceError, match=r"--columns text='0' or with --no-header"):
+        with pytest.raises(Error, match=r"--columns text='0' or with --no-header"):
             list(read_records(Input((path,)), STIMULI))
         for options, expected in [({"columns": {"text": "0"}}, []), ({"header": False}, ["0"])]:
             rows = read_records(Input((path,), **options), STIMULI)
@@ -176,7 +176,7 @@ def test_an_unknown_first_cell_of_one_column_is_asked_about():
     ("name", "cause"), [("array.json", "JSON array"), ("fence.jsonl", "fence")]
 )
 def test_syntax_is_not_scored(name, cause):
-    with pytest.raises(CceError, match=cause):
+    with pytest.raises(Error, match=cause):
         table(name, STIMULI)
 
 

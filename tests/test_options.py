@@ -7,7 +7,7 @@ import click
 import pytest
 
 from cce.cli.main import COMMANDS, cce
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import call, column, embedded, failure, output, texts, write_jsonl
 
 OPTIONS = [
@@ -134,7 +134,7 @@ def test_an_option_with_nothing_to_do_is_refused_by_name(tiny, flag):
     write_jsonl("scores.jsonl", call("score", given=composed))
     write_jsonl("texts.jsonl", [row | {"span": [1, 2]} for row in texts("The blue hat is red.")])
     arguments = shlex.split(IDLE[flag].replace("{gpt2}", tiny("gpt2")))
-    with pytest.raises((CceError, click.UsageError), match=flag):
+    with pytest.raises((Error, click.UsageError), match=flag):
         cce.main(arguments, standalone_mode=False)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import call, column, embedded, failure, items, output, records, run, write_jsonl
 
 ITEMS = [{name: row[name] for name in ("compound", "c1", "c2")} for row in embedded(3, 4)]
@@ -60,9 +60,9 @@ def test_shards_joined_in_any_order_give_one_runs_numbers(tiny, source, stage, r
 def test_a_missing_or_doubled_part_is_named(parts, command, kind):
     one, two, three = parts(3, kind=kind)
     Path(f"copy.{kind}").write_bytes(Path(two).read_bytes())
-    with pytest.raises(CceError, match=r"lacks part 2/3.*--partial"):
+    with pytest.raises(Error, match=r"lacks part 2/3.*--partial"):
         call(*command.split(), three, one)
-    with pytest.raises(CceError, match="part 2/3 of this run is here twice"):
+    with pytest.raises(Error, match="part 2/3 of this run is here twice"):
         call(*command.split(), one, two, three, f"copy.{kind}", "--partial")
 
 
@@ -72,7 +72,7 @@ def test_a_missing_or_doubled_part_is_named(parts, command, kind):
 def test_no_summary_of_sentences_takes_a_part_for_the_whole(tiny, summary):
     stimuli = call("data", "bluehat", "--generate", "--nouns", "hat", "--adjectives", "blue")
     half = call("surprisal", "-m", tiny("llama"), "--shard", "1/2", given=stimuli)
-    with pytest.raises(CceError, match="lacks part 2/2"):
+    with pytest.raises(Error, match="lacks part 2/2"):
         call(*summary.split(), given=half)
     assert call(*summary.split(), "--partial", given=half)
 
@@ -89,9 +89,9 @@ def test_partial_goes_on_and_says_what_is_missing(parts, capsys):
 def test_an_empty_part_is_still_a_part(parts, kind):
     names = parts(4, kind=kind, rows=ITEMS[:2])
     assert len(call("compose", *names)) == 2
-    with pytest.raises(CceError, match="lacks part 1/4"):
+    with pytest.raises(Error, match="lacks part 1/4"):
         call("compose", *names[1:])
-    with pytest.raises(CceError, match="lacks parts 2/4, 3/4, 4/4"):
+    with pytest.raises(Error, match="lacks parts 2/4, 3/4, 4/4"):
         call("compose", names[0])
     if kind != "h5":
         assert len(records(f"cat {' '.join(names)} | cce compose")) == 2
@@ -104,7 +104,7 @@ def test_a_part_that_one_model_could_not_use_is_still_a_part(parts, tiny):
     names = parts(2, *options, rows=items("red ball", "hot dog"))
     assert column(call("compose", *names), "compound") == ["red ball", "hot dog", "red ball"]
     other, _ = parts(2, rows=items("red ball", "hot dog"), stem="other", model=tiny("gpt2"))
-    with pytest.raises(CceError, match="gpt2 lacks part 2/2"):
+    with pytest.raises(Error, match="gpt2 lacks part 2/2"):
         call("compose", *names, other)
 
 
@@ -113,9 +113,9 @@ def test_parts_of_different_runs_do_not_make_a_whole(parts):
     _, other_input = parts(2, rows=ITEMS[1:], stem="input")
     _, other_pooling = parts(2, "--pooling", "mean", stem="pooling")
     for stranger in (other_input, other_pooling):
-        with pytest.raises(CceError, match="lacks part 2/2"):
+        with pytest.raises(Error, match="lacks part 2/2"):
             call("compose", one, stranger)
-    with pytest.raises(CceError, match="divide one run in two ways"):
+    with pytest.raises(Error, match="divide one run in two ways"):
         call("compose", one, two, *parts(3, stem="third"), "--partial")
 
 
@@ -123,9 +123,9 @@ def test_the_parts_pass_through_another_stage(parts, tiny):
     as_text = ["-m", tiny("llama"), "--columns", "text=compound", "--unit", "sentence"]
     scored = [call("surprisal", name, *as_text) for name in parts(3, rows=ITEMS[:2])]
     assert len(call("compose", given=[row for part in scored for row in part])) == 2
-    with pytest.raises(CceError, match="lacks part 1/3"):
+    with pytest.raises(Error, match="lacks part 1/3"):
         call("compose", given=scored[1] + scored[2])
-    with pytest.raises(CceError, match="--shard divides a whole input"):
+    with pytest.raises(Error, match="--shard divides a whole input"):
         call("surprisal", "part2.jsonl", *as_text, "--shard", "1/2")
 
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from cce.cli.main import cce
-from cce.messages import CceError
+from cce.messages import Error
 from cce.plots.options import KINDS
 from tests.helpers import call, column, embedded, failure, output, word, write_jsonl
 
@@ -206,7 +206,7 @@ def test_other_formats_are_the_same_from_process_to_process(streams, suffix, mag
     ],
 )
 def test_the_wrong_stream_names_the_command_to_run(kind, first):
-    with pytest.raises(CceError, match=f"run `cce {first}` first"):
+    with pytest.raises(Error, match=f"run `cce {first}` first"):
         draw(kind, call("data", "sanc"), "a.png")
     assert not Path("a.png").exists()
 

@@ -18,7 +18,7 @@ from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors, save_facebook_model
 
 from cce import files
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import call, column, items, matrix, output, shell
 
 WORDS = [
@@ -92,7 +92,7 @@ def test_a_users_own_vectors_for_the_texts_listed():
             matrix(call("embed", "-m", *options, given=KNOWN)), own[[0, 3]].astype("f")
         )
     Path("keys.txt").write_text("flea\n")
-    with pytest.raises(CceError, match="1 lines"):
+    with pytest.raises(Error, match="1 lines"):
         call("embed", "-m", "static:own.npy", "--keys", "keys.txt", given=KNOWN)
 
 
@@ -119,7 +119,7 @@ def test_files_longer_than_one_block(vectors):
 def test_a_row_that_does_not_fit_its_table(text, vector, cause):
     table = {"text": ["red", "ball", text], "vector": [[1.0, 2.0], [2.0, 1.0], vector]}
     pd.DataFrame(table).to_parquet("w.parquet")
-    with pytest.raises(CceError, match=cause):
+    with pytest.raises(Error, match=cause):
         call("embed", "-m", "static:w.parquet", given=items("red ball"))
 
 
@@ -138,7 +138,7 @@ def test_unknown_texts_are_listed_or_their_items_skipped(vectors):
 def test_a_file_cut_short_is_refused(vectors, binary):
     vectors.save_word2vec_format("w", binary=binary)
     Path("w").write_bytes(Path("w").read_bytes()[:-500])
-    with pytest.raises(CceError, match="cannot read its vectors"):
+    with pytest.raises(Error, match="cannot read its vectors"):
         call("embed", "-m", "static:w", given=KNOWN)
 
 
@@ -156,7 +156,7 @@ def test_no_pickle_is_loaded():
         ["embed", "-m", "static:w.npy", "--keys", "keys"],
         ["compose", "w.kv"],
     ):
-        with pytest.raises(CceError):
+        with pytest.raises(Error):
             call(*arguments, given=KNOWN)
     assert not Path("ran").exists()
 
@@ -176,7 +176,7 @@ def test_vectors_as_they_are_published(vectors, packing, binary):
     rows = call("embed", "-m", f"static:w.{packing}", given=KNOWN)
     assert np.array_equal(matrix(rows), vectors[["flea_market", "bookstore"]])
     if "/" in packing:
-        with pytest.raises(CceError, match=r"holds 'v/w', 'other.txt'; name one"):
+        with pytest.raises(Error, match=r"holds 'v/w', 'other.txt'; name one"):
             call("embed", "-m", "static:w.zip", given=KNOWN)
 
 
@@ -201,7 +201,7 @@ def test_a_packed_fasttext_model():
 )
 def test_no_message_shows_raw_bytes(content):
     Path("w").write_bytes(content)
-    with pytest.raises(CceError, match=r"^w: ") as raised:
+    with pytest.raises(Error, match=r"^w: ") as raised:
         call("embed", "-m", "static:w", given=KNOWN)
     assert str(raised.value).isprintable()
     assert "\\x" not in str(raised.value)

@@ -6,7 +6,7 @@ from scipy import stats as reference
 from scipy.spatial.distance import jensenshannon
 
 from cce import stats
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import as_jsonl, call, column, embedded, failure, records
 
 
@@ -126,7 +126,7 @@ def test_by_splits_further(scores):
 
 @pytest.mark.parametrize("option", ["--by", "--against", "--against-model"])
 def test_a_name_that_is_not_there_is_refused(scores, option):
-    with pytest.raises(CceError, match="nope"):
+    with pytest.raises(Error, match="nope"):
         call("jsdiv", option, "nope", given=scores)
 
 
@@ -256,8 +256,8 @@ def test_rivals_are_not_sought_among_all_groups(monkeypatch):
             Counted.passes += 1
             return super().__iter__()
 
-    find = summary.score_cells
-    monkeypatch.setattr(summary, "score_cells", lambda *given: Counted(find(*given)))
+    find = summary.score_samples
+    monkeypatch.setattr(summary, "score_samples", lambda *given: Counted(find(*given)))
     scores = scores_of(embedded(10, 10, model="a") + embedded(10, 10, seed=1, model="b"), "add")
     rows = call("jsdiv", "--by", "compound", "--against-model", "a", given=scores)
     assert sum(row["log_rank_gain"] is not None for row in rows) == 100

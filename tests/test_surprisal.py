@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from benchmarks.peer_jobs import causal_scorer, masked_scorer
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.huggingface.network import Network
 from cce.models.huggingface.profile import load_profile
 from cce.models.options import Runtime
@@ -292,7 +292,7 @@ def test_a_target_is_the_word_meant(fields, meant):
 def test_a_bad_stimulus_is_named(tiny, row, message):
     rows = [{"text": "a hat", "target": 1}, row]
     if message:
-        with pytest.raises(CceError, match=f"line 2.*{message}"):
+        with pytest.raises(Error, match=f"line 2.*{message}"):
             surprisal(tiny("gpt2"), given=rows)
     assert len(surprisal(tiny("gpt2"), "--skip-invalid", given=rows)) == (1 if message else 2)
 
@@ -324,7 +324,7 @@ def test_a_word_that_the_model_cannot_read_is_marked(tiny):
 
 @pytest.mark.parametrize("name", ["headless-bert", "classifier", "t5", "clip"])
 def test_a_model_with_no_trained_head_is_refused(tiny, name):
-    with pytest.raises(CceError, match="no trained language-model head"):
+    with pytest.raises(Error, match="no trained language-model head"):
         surprisal(tiny(name), given=texts("a hat"))
 
 
@@ -375,7 +375,7 @@ def test_a_masked_model_scores_each_token_in_its_most_central_window(tiny):
 def test_word_records_are_no_input_for_accuracy_or_surprisal(tiny):
     words = surprisal(tiny("gpt2"), given=[{"text": "a hat", "pair": 1, "good": True}])
     for command in ("accuracy", "surprisal", "retention"):
-        with pytest.raises(CceError, match="record of one word"):
+        with pytest.raises(Error, match="record of one word"):
             call(command, given=words)
 
 

@@ -14,7 +14,7 @@ from cce.datasets.items import ITEMS
 from cce.datasets.stimulus_tables import STIMULI
 from cce.formats.options import Input
 from cce.formats.read import read_records
-from cce.messages import CceError
+from cce.messages import Error
 from tests.helpers import call, column, embedded, failure, output, records
 
 TABLES = {
@@ -162,7 +162,7 @@ def test_a_stream_that_went_through_a_european_spreadsheet():
     "content", ["compound\ncafé table\n", "café table\n", '{"compound": "café table"}\n']
 )
 def test_another_encoding_needs_its_option(encoding, content):
-    with pytest.raises(CceError, match=r"line \d.*--encoding"):
+    with pytest.raises(Error, match=r"line \d.*--encoding"):
         read(content.encode(encoding))
     assert read(content.encode(encoding), encoding=encoding) == [{"compound": "café table"}]
 
@@ -213,7 +213,7 @@ def test_a_comma_that_could_be_either_is_not_guessed(capsys):
     ],
 )
 def test_what_cannot_be_read_is_named(content, message):
-    with pytest.raises(CceError, match=message):
+    with pytest.raises(Error, match=message):
         read(content)
 
 
@@ -233,7 +233,7 @@ def test_lines_of_prose_are_not_taken_for_a_table(lines):
 
 
 def test_a_table_of_unknown_columns_under_a_title_is_not_taken_for_prose():
-    with pytest.raises(CceError, match="--columns text=NAME"):
+    with pytest.raises(Error, match="--columns text=NAME"):
         read("My stimuli\n\nid,stimulus\n1,The hat is blue.\n2,It is red.\n", STIMULI)
 
 
@@ -253,7 +253,7 @@ def test_one_column_of_sentences_keeps_its_commas():
 )
 def test_quotation_marks_that_may_be_speech_are_asked_about(content):
     header = "sentence" in content
-    with pytest.raises(CceError, match=r"line 2.*--no-quotes keeps.*--quotes takes"):
+    with pytest.raises(Error, match=r"line 2.*--no-quotes keeps.*--quotes takes"):
         read(content, STIMULI, "t.tsv", header=header)
     kept, enclosing = (
         read(content, STIMULI, "t.tsv", header=header, quotes=q)[0]["text"] for q in (False, True)

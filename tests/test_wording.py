@@ -9,7 +9,7 @@ import transformers as tf
 
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
-from cce.messages import CceError
+from cce.messages import Error
 from cce.records.record import Record
 from tests.helpers import call, column, cosine, failure, shared, texts
 from tests.test_framing import SMOL, own_ids
@@ -71,7 +71,7 @@ def test_a_context_is_read_and_not_scored():
 )
 def test_a_context_beside_a_text_must_be_asked_for_or_left_out(call_):
     given = [{"Context": "It rained.", "sentence": "A hat", "other": "A cat", "probe": "Was it?"}]
-    with pytest.raises(CceError, match=r"line 1.*--context context.*--context none"):
+    with pytest.raises(Error, match=r"line 1.*--context context.*--context none"):
         call(*call_.split(), given=given)
 
 
@@ -125,7 +125,7 @@ def test_a_corpus_is_read_after_its_context(tiny):
 @pytest.mark.parametrize("content", ["text\nA hat\n", '{"text": "A hat"}\n', "A hat\nA cat\n"])
 def test_a_named_column_that_is_absent_is_an_error(option, content):
     Path("stimuli").write_text(content)
-    with pytest.raises(CceError, match="absent"):
+    with pytest.raises(Error, match="absent"):
         call("surprisal", "stimuli", option, "absent")
 
 
@@ -250,7 +250,7 @@ def test_a_turn_that_spells_a_special_token_is_text(tiny):
     ],
 )
 def test_a_chat_needs_a_template_and_a_turn(tiny, name, row, message):
-    with pytest.raises(CceError, match=message):
+    with pytest.raises(Error, match=message):
         surprisal(tiny(name), "--chat", given=[row | {"text": "a hat"}])
 
 
@@ -275,7 +275,7 @@ def test_options_that_would_break_a_chats_frame_are_refused(other):
 def test_a_target_is_found_inside_a_script_without_spaces(text, target, meant):
     stimulus = Stimulus(Record({"text": text, "target": target}), Wording())
     if isinstance(meant, str):
-        with pytest.raises(CceError, match=meant):
+        with pytest.raises(Error, match=meant):
             stimulus.aimed()
     else:
         assert stimulus.aimed().targets == [meant]
@@ -312,6 +312,6 @@ def test_tokens_are_shown_as_the_text_has_them(tiny, name):
 def test_adjusted_is_not_compared_across_different_reference_words(dropped):
     scored = [{k: v for k, v in row.items() if k != dropped} for row in fault("two-probes.csv")]
     for command in (["accuracy"], ["accuracy", "--skip-invalid"], ["plot", "surprisal", "--data"]):
-        with pytest.raises(CceError, match=r"differ, 'are' and 'is'.*--field surprisal"):
+        with pytest.raises(Error, match=r"differ, 'are' and 'is'.*--field surprisal"):
             call(*command, given=scored)
     assert call("accuracy", "--field", "surprisal", given=scored)[0]["n"] == 1

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cce.analysis.options import Pairing
 from cce.analysis.references import ReferenceWords
-from cce.messages import CceError, RowError, counted, note, quote
+from cce.messages import Error, RowError, counted, note, quote
 from cce.records import signature
 from cce.records.earlier import resume
 from cce.records.fields import GROUP_FIELDS
@@ -87,7 +87,7 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
         key = GroupKey.of(record)
         scored = signature.stages(key.signature)
         if signature.is_of_one_word(key.signature):
-            raise CceError(
+            raise Error(
                 f"{record.where}: this is a record of one word; accuracy needs one value a "
                 "sentence, from `cce surprisal --unit target` or `--unit sentence`"
             )
@@ -119,7 +119,7 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
                     and "surprisal" in scored
                     and abs(earlier[0] - value) > 1e-3
                 ):
-                    raise CceError(
+                    raise Error(
                         f"{record.where}: this is a third sentence of the pair at {pair.where}; "
                         "name more columns in --pair-by"
                     )

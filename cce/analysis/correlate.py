@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cce import stats
-from cce.analysis.observations import RUN_SCORE, Cell, CellKey
+from cce.analysis.observations import RUN_SCORE, Observations, SampleKey
 from cce.datasets.items import ROLES
-from cce.messages import CceError, note, quote
+from cce.messages import Error, note, quote
 from cce.records import signature
 from cce.records.earlier import KEPT_ORIGINS, kept_origins, resume
 from cce.records.fields import GROUP_FIELDS, owned_by, stages_run
@@ -34,7 +34,7 @@ class _Column:
         self._strays: dict[str, str] = {}  # the first few texts, with where each stood
 
     def read(self, value: Any, where: str) -> dict[Any, float]:
-        """The value under each key that a Cell may be asked for."""
+        """The value under each key that the observations may be asked for."""
         if isinstance(value, str):
             if (text := value.strip().lower()) not in TRUTHS:
                 return {} if text in MISSING else self._read_text(value, where)
@@ -64,9 +64,9 @@ class _Column:
     def is_meant_as_numbers(self) -> bool:
         return self.numbers >= max(len(self._strays), 1) and len(self._strays) <= _MOST_STRAYS
 
-    def values(self, cell: Cell) -> Floats:
-        plain = cell[self.name]
-        return np.where(np.isnan(plain), cell[self.name, max(self.marks)], plain)
+    def values(self, sample: Observations) -> Floats:
+        plain = sample[self.name]
+        return np.where(np.isnan(plain), sample[self.name, max(self.marks)], plain)
 
 
 @lru_cache(maxsize=256)
@@ -78,13 +78,13 @@ def _users_own(names: tuple[str, ...], stages: tuple[str, ...]) -> list[str]:
 def _choose(columns: dict[str, _Column], are_named: bool, field: str) -> list[_Column]:
     for column in columns.values() if are_named else ():
         if fault := column.fault():
-            raise CceError(f"--with: {quote(column.name)} is not a column of numbers: {fault}")
+            raise Error(f"--with: {quote(column.name)} is not a column of numbers: {fault}")
         if not column.numbers:
-            raise CceError(f"--with: no record has a number for {quote(column.name)}")
+            raise Error(f"--with: no record has a number for {quote(column.name)}")
     meant = [column for column in columns.values() if column.is_meant_as_numbers()]
     complaints = [f"{quote(c.name)} is left out, since {c.fault()}" for c in meant if c.fault()]
     if len(complaints) == len(meant):
-        raise CceError(
+        raise Error(
             "; ".join([f"there is no numeric column to correlate {field} with", *complaints[:1]])
         )
     for complaint in complaints:
@@ -99,7 +99,7 @@ def correlate(
     spearman: bool = False,
 ) -> Iterator[Record]:
     """One record for each group, method and column: those `named`, or all that hold numbers."""
-    cells: dict[CellKey, Cell] = {}
+    samples: dict[SampleKey, Observations] = {}
     columns = {name: _Column(name) for name in named}
     for record in records:
         record = resume(record, field)
@@ -113,27 +113,27 @@ def correlate(
         numbers[field] = record.number(field)
         # Another stage's results may be among the columns, and its models are not pooled either.
         others = tuple((name, hashable(value)) for name, value in kept_origins(record).items())
-        key = CellKey(GroupKey.of(record), others, hashable(record.get("method")))
-        (cells.get(key) or cells.setdefault(key, Cell(field))).add(record, numbers)
+        key = SampleKey(GroupKey.of(record), others, hashable(record.get("method")))
+        (samples.get(key) or samples.setdefault(key, Observations(field))).add(record, numbers)
 
     chosen = _choose(columns, bool(named), field)
     settings = {"field": field, "kind": "spearman" if spearman else "pearson"}
-    for key, cell in cells.items():
+    for key, sample in samples.items():
         group = key.group.fields()
         beside = {n: signature.digest([v]) if "signature" in n else v for n, v in key.by}
         extended = signature.extend(
-            group.pop("signature", None), "correlate", settings | beside | cell.settings
+            group.pop("signature", None), "correlate", settings | beside | sample.settings
         )
         group.update(key.by)
-        scores = cell[field]
+        scores = sample[field]
         for column in chosen:
-            if np.isnan(values := column.values(cell)).all():
+            if np.isnan(values := column.values(sample)).all():
                 continue
             both = ~np.isnan(scores) & ~np.isnan(values)
             x, y = (
                 stats.ranks(each[both]) if spearman else each[both] for each in (scores, values)
             )
-            r = stats.clustered_correlation(x, y, *(side[both] for side in cell.constituents))
+            r = stats.clustered_correlation(x, y, *(side[both] for side in sample.constituents))
             yield Record(group | {"method": key.method, "with": column.name}).plus(
                 n=len(x), r=r.value, r_ci=r.interval, p=r.p, signature=extended
             )

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from cce import stats
-from cce.analysis.observations import Cell, CellKey, find_model, score_cells
+from cce.analysis.observations import Observations, SampleKey, find_model, score_samples
 from cce.analysis.options import Summary
-from cce.messages import CceError, listing, quote
+from cce.messages import Error, listing, quote
 from cce.records import signature
 from cce.records.record import Record
 from cce.stats import Estimate, Floats
@@ -22,14 +22,14 @@ _SHUFFLES = 20
 
 
 def summarise(records: Iterable[Record], options: Summary) -> Iterator[Record]:
-    cells = score_cells(records, ("cosine", "baseline", "rank", "pool"), options.by)
-    if options.against and options.against not in (methods := {key.method for key in cells}):
-        raise CceError(
+    samples = score_samples(records, ("cosine", "baseline", "rank", "pool"), options.by)
+    if options.against and options.against not in (methods := {key.method for key in samples}):
+        raise Error(
             f"--against: no method {quote(options.against)}; there are {listing(sorted(methods))}"
         )
     against = options.against or "mean"
-    several_models = len({key.group.model for key in cells}) > 1
-    rivals = _rival_cells(cells, options.against_model) if options.against_model else {}
+    several_models = len({key.group.model for key in samples}) > 1
+    rivals = _rival_samples(samples, options.against_model) if options.against_model else {}
     settings = {
         "bins": options.bins,
         "baseline_size": options.baseline_size,
@@ -37,27 +37,31 @@ def summarise(records: Iterable[Record], options: Summary) -> Iterator[Record]:
         "against_model": options.against_model,
         "seed": options.seed,
     }
-    for key, cell in cells.items():
+    for key, sample in samples.items():
         group = key.group.fields()
-        extended = signature.extend(group.pop("signature", None), "jsdiv", settings | cell.settings)
+        extended = signature.extend(
+            group.pop("signature", None), "jsdiv", settings | sample.settings
+        )
         # Cosines do not compare across models, and ranks do.
         record = Record(group | dict(zip(options.by, key.by, strict=True)) | {"method": key.method})
         if several_models:
             record["rank"] = None
-        measures = _describe(cell, options)
-        reference = None if key.method == against else cells.get(key._replace(method=against))
-        gain = _paired(cell, reference, lambda each: each["cosine"])
+        measures = _describe(sample, options)
+        reference = None if key.method == against else samples.get(key._replace(method=against))
+        gain = _paired(sample, reference, lambda each: each["cosine"])
         measures |= {"gain": gain.value, "gain_ci": gain.interval, "p": gain.p}
         if options.against_model:
-            better = _paired(cell, rivals.get(key), lambda each: -np.log(each["rank"]))
+            better = _paired(sample, rivals.get(key), lambda each: -np.log(each["rank"]))
             measures |= dict(
                 zip(("log_rank_gain", "log_rank_gain_ci", "log_rank_p"), better, strict=True)
             )
         if clashes := measures.keys() & set(options.by):
-            raise CceError(
+            raise Error(
                 f"--by {min(clashes)} would be overwritten by the summary; rename that field"
             )
-        parameters = {name[1]: fmean(cell.present(name)) for name in cell.names if name[0] == "fit"}
+        parameters = {
+            name[1]: fmean(sample.present(name)) for name in sample.names if name[0] == "fit"
+        }
         yield record.plus(
             **measures,
             **({"fit": {key.method: parameters}} if parameters else {}),
@@ -65,17 +69,17 @@ def summarise(records: Iterable[Record], options: Summary) -> Iterator[Record]:
         )
 
 
-def _clustered_mean(cell: Cell, values: Floats) -> Estimate:
+def _clustered_mean(sample: Observations, values: Floats) -> Estimate:
     known = ~np.isnan(values)
-    return stats.clustered_mean(values[known], *(side[known] for side in cell.constituents))
+    return stats.clustered_mean(values[known], *(side[known] for side in sample.constituents))
 
 
-def _describe(cell: Cell, options: Summary) -> dict[str, Any]:
-    cosines, baseline, ranks = (cell.present(name) for name in ("cosine", "baseline", "rank"))
+def _describe(sample: Observations, options: Summary) -> dict[str, Any]:
+    cosines, baseline, ranks = (sample.present(name) for name in ("cosine", "baseline", "rank"))
     random = np.random.default_rng(options.seed)
     if options.baseline_size and options.baseline_size < len(baseline):
         baseline = random.choice(baseline, options.baseline_size, replace=False)
-    mean = _clustered_mean(cell, cell["cosine"])
+    mean = _clustered_mean(sample, sample["cosine"])
     are_comparable = len(cosines) > 0 and len(baseline) > 0
     measures = {
         "n": len(cosines),
@@ -86,7 +90,7 @@ def _describe(cell: Cell, options: Summary) -> dict[str, Any]:
         **dict.fromkeys(["js_distance", "js_divergence", "js_noise"]),
         "auc": stats.auc(cosines, baseline) if are_comparable else None,
     }
-    scored = compress(cell.items, ~np.isnan(cell["cosine"]))
+    scored = compress(sample.items, ~np.isnan(sample["cosine"]))
     are_enough = len({compound.casefold() for compound, *_ in scored}) >= LEAST_FOR_HISTOGRAMS
     if are_comparable and are_enough and cosines.mean() >= baseline.mean():
         measures |= jensen_shannon(cosines, baseline, options.bins, random)
@@ -109,7 +113,9 @@ def jensen_shannon(
     }
 
 
-def _paired(cell: Cell, reference: Cell | None, measure: Callable[[Cell], Floats]) -> Estimate:
+def _paired(
+    sample: Observations, reference: Observations | None, measure: Callable[[Observations], Floats]
+) -> Estimate:
     """The mean difference from the reference, item by item, on the items that both have."""
     if reference is None:
         return Estimate()
@@ -117,34 +123,36 @@ def _paired(cell: Cell, reference: Cell | None, measure: Callable[[Cell], Floats
     for item, value in zip(reference.items, measure(reference).tolist(), strict=True):
         theirs[item].append(value)
     means = {item: fmean(values) for item, values in theirs.items()}
-    return _clustered_mean(cell, measure(cell) - [means.get(item, math.nan) for item in cell.items])
+    return _clustered_mean(
+        sample, measure(sample) - [means.get(item, math.nan) for item in sample.items]
+    )
 
 
-def _rival_cells(cells: dict[CellKey, Cell], name: str) -> dict[CellKey, Cell]:
-    """For each cell of the other models, the named model's cell of the same items and method."""
-    model = find_model(name, (key.group.model for key in cells), "--against-model")
+def _rival_samples(
+    samples: dict[SampleKey, Observations], name: str
+) -> dict[SampleKey, Observations]:
+    """For each sample of the other models, the named model's sample of the same items and method."""
+    model = find_model(name, (key.group.model for key in samples), "--against-model")
     candidates = defaultdict(list)
-    for key in (key for key in cells if key.group.model == model):
+    for key in (key for key in samples if key.group.model == model):
         candidates[key.group.dataset, key.by, key.method].append(key)
     rivals = {}
-    for key, cell in cells.items():
+    for key, sample in samples.items():
         alike = (
             [] if key.group.model == model else candidates[key.group.dataset, key.by, key.method]
         )
         alike = [other for other in alike if other.group.layer == key.group.layer] or alike
         if len(alike) > 1:
-            raise CceError(
-                f"--against-model: {name} has several layers or signatures here; keep one"
-            )
+            raise Error(f"--against-model: {name} has several layers or signatures here; keep one")
         if alike:
-            rivals[key] = rival = cells[alike[0]]
-            if len({*cell.present("pool"), *rival.present("pool")}) > 1:
-                raise CceError(
+            rivals[key] = rival = samples[alike[0]]
+            if len({*sample.present("pool"), *rival.present("pool")}) > 1:
+                raise Error(
                     f"--against-model: {key.group.model} and {name} were ranked among different "
                     "numbers of compounds; score both on the same items"
                 )
     if not any("rank" in rival.names for rival in rivals.values()):
-        raise CceError(
+        raise Error(
             "--against-model compares ranks, which need another model and 100 compounds or more"
         )
     return rivals

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cce.datasets.items import ROLES
-from cce.messages import CceError, listing, quote
+from cce.messages import Error, listing, quote
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Record
@@ -34,13 +34,13 @@ def correlation_shape(field: str, columns: Sequence[str]) -> Shape:
     return replace(shape, numbers=(field,))
 
 
-class CellKey(NamedTuple):
+class SampleKey(NamedTuple):
     group: GroupKey
     by: tuple[Any, ...]
     method: Any
 
 
-class Cell:
+class Observations:
     """Numbers by name, with NaN for null. They come out sorted, whatever order they came in.
 
     Rows with one item and one `score` are one observation, however often it is repeated.
@@ -132,15 +132,15 @@ def find_model(name: str, present: Iterable[Any], option: str) -> str:
     models = list(dict.fromkeys(map(str, present)))
     named = [name] if name in models else [model for model in models if model.endswith("/" + name)]
     if len(named) != 1:
-        raise CceError(f"{option}: no model {quote(name)}; there are {listing(models)}")
+        raise Error(f"{option}: no model {quote(name)}; there are {listing(models)}")
     return named[0]
 
 
-def score_cells(
+def score_samples(
     records: Iterable[Record], names: Sequence[str], by: Sequence[str] = ()
-) -> dict[CellKey, Cell]:
+) -> dict[SampleKey, Observations]:
     """The named numbers, the score first, and the fitted parameters as ("fit", name)."""
-    cells: dict[CellKey, Cell] = {}
+    samples: dict[SampleKey, Observations] = {}
     unseen = set(by)
     for record in records:
         record = resume(record, "method")
@@ -148,12 +148,14 @@ def score_cells(
             raise record.error(f"this is not a score; {RUN_SCORE}")
         unseen.difference_update(record if unseen else ())
         method = hashable(record["method"])
-        key = CellKey(GroupKey.of(record), tuple(hashable(record.get(name)) for name in by), method)
+        key = SampleKey(
+            GroupKey.of(record), tuple(hashable(record.get(name)) for name in by), method
+        )
         numbers: dict[Any, float | None] = {name: record.number(name) for name in names}
         if isinstance(fit := record.get("fit"), dict) and isinstance(fit.get(method), dict):
             parameters = Record(fit[method], record.where)
             numbers |= {("fit", name): parameters.number(name) for name in parameters}
-        (cells.get(key) or cells.setdefault(key, Cell(names[0]))).add(record, numbers)
+        (samples.get(key) or samples.setdefault(key, Observations(names[0]))).add(record, numbers)
     if unseen:
-        raise CceError(f"no record has the field {quote(min(unseen))}, which --by names")
-    return cells
+        raise Error(f"no record has the field {quote(min(unseen))}, which --by names")
+    return samples

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.records.record import Record
 
 
@@ -21,7 +21,7 @@ class ReferenceWords:
             return
         other = self._words.setdefault(pair, word)
         if other.casefold() != word.casefold():
-            raise CceError(
+            raise Error(
                 f"{record.where}: the reference words of this pair differ, {quote(other)} and "
                 f"{quote(word)}, so adjusted cannot compare its members; use --field surprisal"
             )
@@ -30,7 +30,7 @@ class ReferenceWords:
 def _reference_word(record: Record) -> str | None:
     if (word := record.get("reference_word")) is not None:
         return str(word)
-    with suppress(CceError):  # a stream without that field may still hold its stimuli
+    with suppress(Error):  # a stream without that field may still hold its stimuli
         stimulus = Stimulus(record, Wording())
         if place := stimulus.pointed_at("reference"):
             return stimulus.text[slice(*place)]

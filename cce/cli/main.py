@@ -9,7 +9,7 @@ import click
 
 from cce import __version__
 from cce.cli.interruption import interruptible
-from cce.messages import CceError, printable
+from cce.messages import Error, printable
 
 # Each is a module here. Listing them imports none.
 COMMANDS = {
@@ -87,7 +87,7 @@ def main() -> None:
         sys.exit(2)
     except click.ClickException as error:
         _fail(" ".join(error.format_message().split()), error.exit_code)
-    except CceError as error:
+    except Error as error:
         _fail(str(error), 1)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""

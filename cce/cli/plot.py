@@ -17,7 +17,7 @@ from cce.cli.base import (
 )
 from cce.compounds.options import METHODS
 from cce.formats.options import Input, Output
-from cce.messages import CceError
+from cce.messages import Error
 from cce.plots.options import FIGURE_FORMATS, KINDS, Plotting
 
 
@@ -104,7 +104,7 @@ def plot(kind: str, as_data: bool, plotting: Plotting, source: Input, output: Ou
     figure = importlib.import_module(f"cce.plots.{kind}")
     rows = list(figure.data(read_records(source, figure.SHAPE.reading(plotting.field)), plotting))
     if not rows:
-        raise CceError("there is nothing to plot: every value is null")
+        raise Error("there is nothing to plot: every value is null")
     if as_data:
         write_records(rows, output)
     else:

@@ -14,9 +14,9 @@ from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
 from cce.compounds.triples import VECTORS, Triples, item_groups, items_digest
 from cce.formats.options import Input
 from cce.formats.read import read_records
-from cce.messages import CceError, counted, note
+from cce.messages import Error, counted, note
 from cce.records import signature
-from cce.records.earlier import enter
+from cce.records.earlier import make_way
 from cce.records.groups import Group, GroupKey
 from cce.records.record import Record
 from cce.records.skipping import Skipper
@@ -30,7 +30,7 @@ def compose(
     training: Iterable[Record] | None = None,
 ) -> Iterator[Record]:
     labels = [options.group_by] if options.group_by else []
-    groups = item_groups(enter(records, "compose", keep=["predicted"]), skipper, *labels)
+    groups = item_groups(make_way(records, "compose", keep=["predicted"]), skipper, *labels)
     pool = None if training is None else item_groups(training, skipper, *labels)
     notes: dict[str, None] = {}
     unused = {*options.given, *([] if pool is None else ["train"])}
@@ -60,7 +60,7 @@ def _embedding(key: GroupKey) -> tuple[Any, ...]:
 def _training_for(group: Group, pool: list[Group]) -> list[Group]:
     same = [t for t in pool if _embedding(t.key) == _embedding(group.key) and t.size == group.size]
     if not same:
-        raise CceError(
+        raise Error(
             f"--train has no vectors made as those of {group.key} were ({group.key.signature}); "
             "embed both with the same model and options"
         )
@@ -77,7 +77,7 @@ def _chosen(
     for name, method in METHODS.items():
         if name in options.methods:
             if method.least_items and not can_fit:
-                raise CceError(f"{key}: there are no other items, twins aside, to fit {name} on")
+                raise Error(f"{key}: there are no other items, twins aside, to fit {name} on")
             chosen.append(name)
         elif implied and (method.is_default or options.methods):
             is_fittable = not method.least_items or (can_fit and items >= method.least_items)
@@ -94,10 +94,10 @@ def _is_used(option: str, methods: Sequence[str]) -> bool:
     return option not in FITTING_OPTIONS or any(m in methods for m in FITTING_OPTIONS[option])
 
 
-def _unused(option: str) -> CceError:
+def _unused(option: str) -> Error:
     *others, last = FITTING_OPTIONS[option]
     needed = f"{', '.join(others)} or {last}" if others else last
-    return CceError(
+    return Error(
         f"--{option.replace('_', '-')} is for {needed}, which this run leaves out; name it with "
         "--method"
     )

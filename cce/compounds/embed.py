@@ -11,12 +11,12 @@ from cce.arrays import Array, usable_rows
 from cce.compounds.options import METHODS
 from cce.datasets.entries import SEPARATORS
 from cce.datasets.items import ITEMS, ROLES, tidy
-from cce.messages import CceError, listing, note, progress, quote
+from cce.messages import Error, listing, note, progress, quote
 from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
 from cce.models.options import Embedding
 from cce.records import signature
-from cce.records.earlier import enter
+from cce.records.earlier import make_way
 from cce.records.fields import Path
 from cce.records.record import Record, batched
 from cce.records.shapes import Shape
@@ -91,7 +91,7 @@ def spool_items(items: Iterable[Record], options: Embedding, skipper: Skipper) -
             texts_of(item, options)
         return item
 
-    return Spool(skipper.map(checked, enter(items, "embed")))
+    return Spool(skipper.map(checked, make_way(items, "embed")))
 
 
 def distinct_texts(items: Iterable[Record], options: Embedding, prefix: str) -> Iterator[Text]:
@@ -217,7 +217,7 @@ def _fetch(
                 f"taken to be from {quote(embedder.served)}, which the server runs now"
             )
     if len(sizes := {len(layers[0]) for layers in vectors.values()}) > 1:
-        raise CceError(
+        raise Error(
             f"{embedder.name} now gives vectors of another size than it did ({sorted(sizes)}); "
             f"`cce cache --clear {embedder.name}` removes the old ones"
         )

@@ -14,7 +14,7 @@ from cce.arrays import Matrix, cosine, dot
 from cce.compounds.folds import Split, held_out_folds
 from cce.compounds.methods import Fit, Problem, ready
 from cce.compounds.triples import Triples
-from cce.messages import CceError
+from cce.messages import Error
 from cce.stats import Codes, Floats
 
 _PENALTIES = [10.0**power for power in range(-3, 5)]
@@ -80,9 +80,7 @@ def _by_fitting(
         try:
             factor = linalg.cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
         except linalg.LinAlgError:
-            raise CceError(
-                "the penalty is too small for these vectors; raise --ridge-alpha"
-            ) from None
+            raise Error("the penalty is too small for these vectors; raise --ridge-alpha") from None
         weights = linalg.cho_solve(factor, moments, check_finite=False)
         by_word = np.concatenate([left @ weights[:width], right @ weights[width:]])
         yield design.predict(by_word, split.test).astype(np.float32)

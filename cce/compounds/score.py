@@ -10,9 +10,9 @@ from cce.arrays import Matrix, blocks, cosine, dot, normalise
 from cce.compounds.options import METHODS, SEED
 from cce.compounds.triples import COMPOUND, canonical_rows, item_groups, items_digest
 from cce.datasets.items import ROLES
-from cce.messages import CceError, note
+from cce.messages import Error, note
 from cce.records import signature
-from cce.records.earlier import enter
+from cce.records.earlier import make_way
 from cce.records.groups import Group
 from cce.records.record import Record
 from cce.records.skipping import Skipper
@@ -29,7 +29,7 @@ def score(
     def composed(record: Record) -> Record:
         if not record.get("predicted"):
             steps = "`cce compose`" if record.get("vectors") else "`cce embed | cce compose`"
-            raise CceError(f"{record.where}: there is no prediction to score; run {steps} first")
+            raise Error(f"{record.where}: there is no prediction to score; run {steps} first")
         return record
 
     def measured(record: Record) -> Record:
@@ -37,7 +37,7 @@ def score(
         # Predictions are most of a stream, and need not wait on disk unless they are ranked.
         return record if rank == "prediction" else record.without(["predicted"])
 
-    for group in item_groups(map(composed, enter(records, "score")), skipper, condense=measured):
+    for group in item_groups(map(composed, make_way(records, "score")), skipper, condense=measured):
         yield from _score_group(group, rank, seed)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cce.files import cache_folder
-from cce.messages import CceError, first_line, note
+from cce.messages import Error, first_line, note
 
 
 class Remote(NamedTuple):
@@ -32,9 +32,9 @@ def local_copy(remote: Remote, url: str | None, count_rows: Callable[[str], int]
             fetched = pooch.retrieve(url or remote.url, None, remote.file, folder)
             if (rows := count_rows(fetched)) != remote.rows:
                 raise ValueError(f"it has {rows:,} rows, not {remote.rows:,}")
-        except (OSError, ValueError, CceError) as error:
-            cause = "it is not that file" if isinstance(error, CceError) else first_line(error)[:80]
-            raise CceError(
+        except (OSError, ValueError, Error) as error:
+            cause = "it is not that file" if isinstance(error, Error) else first_line(error)[:80]
+            raise Error(
                 f"cannot download {remote.file} ({cause}); get it from {remote.page} and name "
                 "it as FILE"
             ) from None

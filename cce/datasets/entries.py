@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from cce.datasets.options import Splitting
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 
 _HYPHENS = "\u2010\u2011-"
 SEPARATORS = re.compile(f"[\\s_{_HYPHENS}]+")
@@ -88,7 +88,7 @@ def _guess_cut(word: str, language: str) -> int:
                 for cut in range(shortest, len(word) - shortest + 1)
             }
         except (LookupError, ValueError, ImportError):
-            raise CceError(
+            raise Error(
                 f"there is no word list to split by for --language {language}; mark the "
                 "parts with +"
             ) from None

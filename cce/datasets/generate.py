@@ -9,7 +9,7 @@ from itertools import product
 from cce.datasets.bluehat import stimulus
 from cce.datasets.items import tidy
 from cce.formats.sources import Source
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.records.record import Record
 
 ADJECTIVES = "beige brown crimson golden maroon orange purple silver turquoise violet".split()
@@ -84,12 +84,12 @@ def generate(adjectives: Sequence[str], nouns: Sequence[str], seed: int) -> Iter
     """One pair for each adjective, noun and condition."""
     for word in (*adjectives, *nouns):
         if not re.fullmatch(r"\w[\w'-]*(/\w[\w'-]*)?", word):
-            raise CceError(f"{quote(word)} is not a single word, which the fixed positions need")
+            raise Error(f"{quote(word)} is not a single word, which the fixed positions need")
     given = {part.lower() for word in (*adjectives, *nouns) for part in word.split("/")}
     fillers = {slot: [w for w in words if w not in given] for slot, words in _FILLERS.items()}
     fillers["other_adjective"] += [word for word in ADJECTIVES if word not in given][:2]
     if short := [slot for slot, words in fillers.items() if len(words) < 2]:
-        raise CceError(
+        raise Error(
             f"leave out two of these, which fill the templates: {' '.join(_FILLERS[short[0]])}"
         )
     cells = list(product(dict.fromkeys(adjectives), dict.fromkeys(nouns)))

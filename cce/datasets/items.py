@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from cce.datasets.entries import SEPARATORS, Parts, has_tags, split_entry, without_tags
 from cce.datasets.options import Splitting
-from cce.messages import CceError, note, quote
+from cce.messages import Error, note, quote
 from cce.records.fields import fold
 from cce.records.numbers import looks_like_number
 from cce.records.record import Record
@@ -40,7 +40,7 @@ def to_items(records: Iterable[Record], splitting: Splitting, skipper: Skipper) 
     maker = _ItemMaker(splitting)
     yield from skipper.map(maker.item, records)
     if unused := splitting.given & _APPLIES_TO.keys() - maker.used:
-        raise CceError(f"--{min(unused)} is for {_APPLIES_TO[min(unused)]}, and there are none")
+        raise Error(f"--{min(unused)} is for {_APPLIES_TO[min(unused)]}, and there are none")
 
 
 _APPLIES_TO = {"split": "entries without c1 and c2", "joiner": "rows of c1 and c2 with no compound"}
@@ -111,7 +111,7 @@ class _ItemMaker:
             return
         for head in (name for name in record if fold(name) in ("head", "noun")):
             if record[head] == record["c2"]:
-                raise CceError(
+                raise Error(
                     f"{record.where}: in --language {language} the head may come first or last; "
                     f"give the written order, as in --columns c1={head},c2=NAME"
                 )

@@ -10,7 +10,7 @@ from cce.datasets.items import ROLES, to_items
 from cce.datasets.options import Splitting
 from cce.formats.options import Input
 from cce.formats.read import read_records
-from cce.messages import CceError
+from cce.messages import Error
 from cce.records.record import Record
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
@@ -93,4 +93,4 @@ def novel_compounds(source: Input, url: str | None, count: int, seed: int) -> It
             made += 1
             if made == count:
                 return
-    raise CceError(f"these constituents make only {made:,} novel compounds; lower -n")
+    raise Error(f"these constituents make only {made:,} novel compounds; lower -n")

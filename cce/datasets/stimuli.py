@@ -10,7 +10,7 @@ from cce.datasets import spacing
 from cce.datasets.items import tidy
 from cce.datasets.options import CONTEXT, PROBE_ENDING, THEN, Wording
 from cce.datasets.spacing import Chars
-from cce.messages import CceError, listing, quote
+from cce.messages import Error, listing, quote
 from cce.records.record import Record, is_number
 from cce.scripts import full_stop_after, is_unspaced
 
@@ -198,7 +198,7 @@ def context_of(record: Record, wording: Wording, has_probe: bool = False) -> str
         return cell_text(record, CONTEXT)
     context = cell_text(record, "context")
     if context.strip() and not has_probe:
-        raise CceError(
+        raise Error(
             f"{record.where}: there is a context as well as a text; --context context has the "
             "model read it first, and --context none leaves it out"
         )

@@ -9,7 +9,7 @@ from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.stimuli import cell_text
 from cce.formats.options import Input
 from cce.formats.read import read_parts
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.records import signature
 from cce.records.earlier import SIGNATURES, set_aside
 from cce.records.fields import fold
@@ -63,7 +63,7 @@ def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Re
             record["span"] = [int(ends[1]), int(ends[2])] if ends else span
         yield record
     if unused and line:
-        raise CceError(f"--{min(unused)} is for the stimuli that have none, and each has its own")
+        raise Error(f"--{min(unused)} is for the stimuli that have none, and each has its own")
 
 
 def pair_shape(columns: Sequence[str]) -> Shape:

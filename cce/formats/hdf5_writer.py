@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from cce.formats.hdf5 import FORMAT_VERSION
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.records.fields import NESTED_FIELDS, VECTOR_FIELDS, Path, flatten
 from cce.records.record import Fields, Record, batched
 from cce.records.spool import Spool
@@ -96,7 +96,7 @@ class _VectorWriter:
                     continue
                 self._size = self._size or len(vector)
                 if len(vector) != self._size:
-                    raise CceError(
+                    raise Error(
                         f"an HDF5 file holds one vector size, and these records have {self._size} "
                         f"and {len(vector)}; write JSONL, or one file a model"
                     )
@@ -124,7 +124,7 @@ def _without_clashes(kinds: dict[Path, set[str]], vectors: list[Path]) -> dict[P
     """A name is either a dataset or a group. A mapping that is null needs no dataset."""
     groups = {path[:length] for path in [*kinds, *vectors] for length in range(1, len(path))}
     if clashes := [path for path in groups if kinds.get(path, set()) - {"null"}]:
-        raise CceError(
+        raise Error(
             f"{quote('.'.join(min(clashes)))} is a value in one record and a mapping in another, "
             "which HDF5 cannot hold; write JSONL, or rename one"
         )

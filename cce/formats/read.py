@@ -10,7 +10,7 @@ from pathlib import PurePath
 from cce.formats import jsonl
 from cce.formats.options import Input
 from cce.formats.sources import STDIN, Source
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.records import parts, signature
 from cce.records.earlier import SIGNATURES
 from cce.records.fields import stages_run
@@ -55,8 +55,8 @@ def read_parts(options: Input, shape: Shape) -> Iterator[Record]:
         yield record
     if is_empty:
         if options.paths in ((), (STDIN,)):
-            raise CceError("standard input holds no records; did the command before this one fail?")
-        raise CceError(f"{', '.join(options.paths)}: there are no records")
+            raise Error("standard input holds no records; did the command before this one fail?")
+        raise Error(f"{', '.join(options.paths)}: there are no records")
 
 
 def _of_all_files(options: Input, shape: Shape) -> Iterator[Record]:
@@ -86,21 +86,21 @@ def _refuse_repeats(paths: Sequence[str]) -> None:
         stat = os.stat(0 if path == STDIN else path)
         if (file := (stat.st_dev, stat.st_ino)) in seen:
             also = "" if seen[file] == path else f", the first time as {seen[file]}"
-            raise CceError(f"{path} is named twice{also}; its records would count twice")
+            raise Error(f"{path} is named twice{also}; its records would count twice")
         seen[file] = path
 
 
 def _refuse_unused(options: Input, kinds: set[str]) -> None:
     for name, (option, what, usable) in _FORMAT_OPTIONS.items():
         if getattr(options, name) != getattr(Input(), name) and kinds.isdisjoint(usable):
-            raise CceError(f"{option} is for {what}, and the input has none")
+            raise Error(f"{option} is for {what}, and the input has none")
 
 
 def _check_spelling(record: Record, name: str, spellings: dict[tuple[str, str], str]) -> None:
     if isinstance(label := record.get(name), str):
         plain = " ".join(unicodedata.normalize("NFC", label).casefold().split())
         if (other := spellings.setdefault((name, plain), label)) != label:
-            raise CceError(
+            raise Error(
                 f"{record.where}: {quote(name)} is {quote(label)} here and {quote(other)} above; "
                 "spell one condition one way, or give two conditions names that differ more"
             )

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain
 from typing import IO, Any, cast
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.records import limits
 
 STDIN = "-"
@@ -47,7 +47,7 @@ class Source(ExitStack):
         self.name = "standard input" if path == STDIN else path
         self._encoding = encoding
         if path == STDIN and sys.stdin.isatty():
-            raise CceError("no input: name a file, or pipe one in (see --help)")
+            raise Error("no input: name a file, or pipe one in (see --help)")
         self._file: Any = self.enter_context(
             open(sys.stdin.fileno() if path == STDIN else path, "rb", _BLOCK, closefd=path != STDIN)  # noqa: SIM115
         )
@@ -85,8 +85,8 @@ class Source(ExitStack):
     def at(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def error(self, cause: str, line: int | None = None) -> CceError:
-        return CceError(f"{self.at(line) if line else self.name}: {cause}")
+    def error(self, cause: str, line: int | None = None) -> Error:
+        return Error(f"{self.at(line) if line else self.name}: {cause}")
 
     def opening(self) -> str:
         """The first characters, less any that show nothing."""
@@ -141,7 +141,7 @@ class Source(ExitStack):
         if length >= limits.LINE_BYTES:
             raise self.error(f"a line is longer than {limits.LINE_BYTES >> 20} MiB", line)
 
-    def undecodable(self, line: int) -> CceError:
+    def undecodable(self, line: int) -> Error:
         return self.error(
             f"this is not {self._encoding or 'UTF-8'} text; name its encoding, "
             "as in --encoding cp1252 or --encoding utf-16",

@@ -14,7 +14,7 @@ from typing import IO, cast
 from cce.files import writing
 from cce.formats import jsonl
 from cce.formats.options import OUTPUT_FORMATS, Output
-from cce.messages import CceError, listing, quote
+from cce.messages import Error, listing, quote
 from cce.records.fields import column_path
 from cce.records.record import SHARD, Fields, is_placeholder, shard_mark
 
@@ -32,9 +32,9 @@ def output_format(options: Output) -> str:
     """The format to write, with which the other options must have a use."""
     kind = _chosen_format(options)
     if not options.escape and kind not in ("csv", "tsv"):
-        raise CceError(f"--no-escape is for CSV and TSV, and the output is {kind}")
+        raise Error(f"--no-escape is for CSV and TSV, and the output is {kind}")
     if options.vectors_as_lists is not None and kind not in ("jsonl", "csv", "tsv"):
-        raise CceError(f"--vectors is for JSONL, CSV and TSV, and the output is {kind}")
+        raise Error(f"--vectors is for JSONL, CSV and TSV, and the output is {kind}")
     return kind
 
 
@@ -45,7 +45,7 @@ def _chosen_format(options: Output) -> str:
         return "table" if sys.stdout.isatty() else "jsonl"
     suffix = Path(options.path.lower().removesuffix(".gz")).suffix[1:]
     if suffix in _UNWRITABLE:
-        raise CceError(f"records cannot be written as .{suffix}; use .csv, .jsonl or .h5")
+        raise Error(f"records cannot be written as .{suffix}; use .csv, .jsonl or .h5")
     return _SUFFIXES.get(suffix, "jsonl")
 
 
@@ -97,7 +97,7 @@ def _write_hdf5(records: Iterable[Fields], options: Output) -> None:
     from cce.formats import hdf5_writer
 
     if options.path is None and sys.stdout.isatty():
-        raise CceError("HDF5 is not for a terminal; use -o FILE")
+        raise Error("HDF5 is not for a terminal; use -o FILE")
     with _open(options.path) if options.path else nullcontext(sys.stdout.buffer) as file:
         if options.path and file.readable() and file.seekable():
             hdf5_writer.write(records, file)
@@ -159,4 +159,4 @@ def _select(records: Iterable[Fields], names: tuple[str, ...]) -> Iterator[Field
         yield chosen | {SHARD: record[SHARD]} if shard_mark(record) else chosen
     if unseen and record:
         absent = quote(next(iter(unseen)))
-        raise CceError(f"--fields: no record has {absent}; there are {listing(record, 40)}")
+        raise Error(f"--fields: no record has {absent}; there are {listing(record, 40)}")

@@ -13,7 +13,7 @@ import orjson
 
 from cce.arrays import Array
 from cce.files import cache_folder
-from cce.messages import CceError, first_line, note
+from cce.messages import Error, first_line, note
 from cce.models.embedder import Batch, Embedder, Text
 
 FORMAT_VERSION = 1
@@ -164,7 +164,7 @@ class VectorCache:
         except (sqlite3.Error, OSError) as error:
             fault = f"cannot use the cache {self._path} ({first_line(error)})"
             if self._paid:
-                raise CceError(
+                raise Error(
                     f"{fault}; stopping, so as not to pay twice. Mend it, or set CCE_CACHE_DIR"
                 ) from None
             note(f"{fault}; going on without it")
@@ -204,6 +204,6 @@ class VectorCache:
                 self._writable = Store(None)
                 self._writable.put(self._spaces, batches, self._embedder)
             except sqlite3.Error as error:
-                raise CceError(f"cannot write a temporary file: {error}") from None
+                raise Error(f"cannot write a temporary file: {error}") from None
             self._readable.append(self._writable)
         self._saved_at = time.monotonic()

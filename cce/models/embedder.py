@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cce.arrays import Array
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.models.options import Embedding
 
 # By the prefix of a model's name. A name with none is a Hugging Face model.
@@ -54,7 +54,7 @@ class Embedder:
     def confirm_served(self, model: str) -> None:
         """Hear which model gave some of the vectors, and refuse it if another gave others."""
         if self.served not in (None, model):
-            raise CceError(
+            raise Error(
                 f"two models answer to {self.name} at this --base-url, {quote(self.served)} and "
                 f"{quote(model)}, and their vectors must not mix; give each a name of its own "
                 f"with -m, or remove the stored ones with `cce cache --clear {self.name}`"
@@ -85,9 +85,9 @@ def open_embedder(name: str, options: Embedding) -> Embedder:
     source = source_of(name)
     if source is None and ":" in name[2:] and not name.startswith((".", "/")):
         known = ", ".join(f"{prefix}:" for prefix in _SOURCES)
-        raise CceError(f"{name}: no such kind of model; the prefixes are {known}")
+        raise Error(f"{name}: no such kind of model; the prefixes are {known}")
     if source and not name.partition(":")[2]:
-        raise CceError(f"{name} lacks the model's name after the colon")
+        raise Error(f"{name} lacks the model's name after the colon")
     kind: Callable[[str, Embedding], Embedder] = pkgutil.resolve_name(
         _SOURCES.get(source or "", "cce.models.huggingface.embedder:LocalEmbedder")
     )
@@ -96,7 +96,7 @@ def open_embedder(name: str, options: Embedding) -> Embedder:
         for flag in ("pooling", "layers", "template", "context"):
             if getattr(options, flag) is not None:
                 option = "--" + flag.removesuffix("s")
-                raise CceError(f"{name} gives one vector a text, so {option} does not apply to it")
+                raise Error(f"{name} gives one vector a text, so {option} does not apply to it")
         if options.runtime.start_token is not None:
-            raise CceError(f"--start-token is for causal Hugging Face models, and not for {name}")
+            raise Error(f"--start-token is for causal Hugging Face models, and not for {name}")
     return embedder

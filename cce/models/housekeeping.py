@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from cce.files import digests_folder
-from cce.messages import CceError, counted, quote
+from cce.messages import Error, counted, quote
 from cce.models.cache import Store, cache_file
 from cce.models.huggingface.prepared import models_folder
 from cce.models.huggingface.profile import PROFILE_FILE
@@ -22,7 +22,7 @@ def _store(paid: bool) -> Iterator[Store]:
         yield Store(cache_file(paid) if cache_file(paid).exists() else None)
     except sqlite3.Error as error:
         remedy = "" if paid else "; it holds nothing that was paid for, and may be deleted"
-        raise CceError(f"cannot use the cache {cache_file(paid)} ({error}){remedy}") from None
+        raise Error(f"cannot use the cache {cache_file(paid)} ({error}){remedy}") from None
 
 
 def _prepared_models() -> Iterator[tuple[str | None, Path]]:
@@ -64,7 +64,7 @@ def clear(model: str | None) -> str:
     for memo in () if model else digests_folder().glob("[0-9a-f]" * 64):
         memo.unlink()
     if model and not vectors and not folders:
-        raise CceError(f"the cache holds nothing of {quote(model, 200)}; `cce cache` lists it all")
+        raise Error(f"the cache holds nothing of {quote(model, 200)}; `cce cache` lists it all")
     removed = f"removed {counted(vectors, 'vector')} and {counted(len(folders), 'prepared model')}"
     kept = "; paid vectors go only when their model is named" if cache_file(True).exists() else ""
     return removed + ("" if model else kept)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from cce.analysis.observations import score_cells, scores_shape
+from cce.analysis.observations import score_samples, scores_shape
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.records.groups import GroupKey
@@ -28,11 +28,13 @@ def kernel_density(values: Floats) -> tuple[Floats, Floats]:
 
 
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
-    cells = score_cells(records, ("cosine", "baseline"))
-    methods = style.keep_methods(list(dict.fromkeys(key.method for key in cells)), options.methods)
-    for key, cell in cells.items():
+    samples = score_samples(records, ("cosine", "baseline"))
+    methods = style.keep_methods(
+        list(dict.fromkeys(key.method for key in samples)), options.methods
+    )
+    for key, sample in samples.items():
         for series in ("cosine", "baseline") if key.method in methods else ():
-            if len(values := cell.present(series)):
+            if len(values := sample.present(series)):
                 for x, density in zip(
                     *(part.tolist() for part in kernel_density(values)), strict=True
                 ):

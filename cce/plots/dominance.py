@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from matplotlib.figure import Figure
 
-from cce.analysis.observations import find_model, score_cells, scores_shape
+from cce.analysis.observations import find_model, score_samples, scores_shape
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.records.groups import GroupKey
@@ -20,11 +20,11 @@ _SIDES = {"c1": "first constituent (c1)", "c2": "second constituent (c2)"}
 
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     # Dominance is the same for every method, so each group's fullest one serves.
-    cells = sorted(
-        score_cells(records, ["dominance"]).items(), key=lambda pair: -len(pair[1].items)
+    samples = sorted(
+        score_samples(records, ["dominance"]).items(), key=lambda pair: -len(pair[1].items)
     )
-    groups = {key.group: cell for key, cell in reversed(cells)}
-    in_order = list(dict.fromkeys(key.group for key, _ in cells))
+    groups = {key.group: sample for key, sample in reversed(samples)}
+    in_order = list(dict.fromkeys(key.group for key, _ in samples))
     if options.order_by:
         leader = find_model(options.order_by, [group.model for group in in_order], "--order-by")
         in_order.sort(key=lambda group: group.model != leader)

@@ -9,7 +9,7 @@ from cce.analysis.jsdiv import summarise
 from cce.analysis.observations import scores_shape
 from cce.analysis.options import Summary
 from cce.compounds.options import CONTROLS
-from cce.messages import CceError
+from cce.messages import Error
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.records import signature
@@ -23,7 +23,7 @@ _AXES = {"cosine": "mean cosine with the compound", "rank": "median rank (1 is b
 
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     if options.field not in (None, *_AXES):
-        raise CceError("--field is cosine or rank for this figure")
+        raise Error("--field is cosine or rank for this figure")
 
     def layered(record: Record) -> Record:
         record = resume(record, "method")

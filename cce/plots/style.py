@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cce.messages import CceError, note, printable
+from cce.messages import Error, note, printable
 from cce.records import signature
 from cce.records.groups import GroupKey
 from cce.records.record import Fields
@@ -89,7 +89,7 @@ def grid(
     rows: int, columns: int, width: float, height: float, **sharing: Any
 ) -> tuple[Figure, Any]:
     if rows * columns > _MOST_PANELS:
-        raise CceError(
+        raise Error(
             f"this figure would have {rows * columns} panels, and {_MOST_PANELS} is the most; "
             "plot fewer models, layers or methods"
         )
@@ -133,7 +133,7 @@ def render(draw: Callable[[], Figure], kind: str) -> bytes:
 
 def keep_methods(present: Sequence[Any], wanted: Sequence[str]) -> list[Any]:
     if absent := [method for method in wanted if method not in present]:
-        raise CceError(
+        raise Error(
             f"--method: there is no {absent[0]!r} here, only {', '.join(map(str, present))}"
         )
     return list(wanted or present)

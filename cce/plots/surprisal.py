@@ -11,7 +11,7 @@ from cce.analysis.accuracy import LABELS
 from cce.analysis.references import ReferenceWords
 from cce.formats.options import Input
 from cce.formats.read import read_records
-from cce.messages import CceError
+from cce.messages import Error
 from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import Plotting
@@ -39,7 +39,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
         unit = signature.stages(record.get("signature")).get("surprisal", {}).get("unit")
         if unit in ("word", "token"):
             if options.field not in (None, "surprisal"):
-                raise CceError("--field is for whole stimuli, and these records are of words")
+                raise Error("--field is for whole stimuli, and these records are of words")
             remedy = "this figure needs the words of sentences, from `cce surprisal --unit word`"
             yield GroupKey.of(record).fields() | {
                 "line": hashable(record.require("line", remedy)),
@@ -88,7 +88,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
 def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
     words = [row for row in rows if "position" in row]
     if words and len(words) < len(rows):
-        raise CceError("words and whole stimuli cannot share a figure; plot one --unit at a time")
+        raise Error("words and whole stimuli cannot share a figure; plot one --unit at a time")
     return _draw_words(words) if words else _draw_means(rows)
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from cce.arrays import Matrix, normalise
 from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups
 from cce.datasets.items import ROLES
-from cce.messages import CceError, listing
+from cce.messages import Error, listing
 from cce.plots import style
 from cce.plots.options import Plotting
 from cce.records.earlier import resume
@@ -47,15 +47,13 @@ def project(unit: Matrix, seed: int) -> Any:
 
 def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     if len(options.methods) > 1:
-        raise CceError("umap shows one --method at a time")
+        raise Error("umap shows one --method at a time")
     for group in item_groups((resume(record, "vectors") for record in records), Skipper()):
         path = ("predicted", options.methods[0]) if options.methods else COMPOUND
         rows = canonical_rows(group)
         rows = rows[group.has(path, rows)]
         if not len(rows):
-            raise CceError(
-                f"{group.key} has no {path[1]}; run `cce compose --method {path[1]}` first"
-            )
+            raise Error(f"{group.key} has no {path[1]}; run `cce compose --method {path[1]}` first")
         points = [
             {"kind": "compound", **dict(zip(ROLES, group.labels[row], strict=True))} for row in rows
         ]
@@ -63,9 +61,9 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
         words = {group.labels[row][side]: (ROLES[side], row) for side in (1, 2) for row in rows}
         points += [{"kind": "part", "word": word} for word in words]
         if absent := set(options.highlight) - {text for point in points for text in point.values()}:
-            raise CceError(f"--highlight: {group.key} has no {listing(sorted(absent))}")
+            raise Error(f"--highlight: {group.key} has no {listing(sorted(absent))}")
         if len(points) < _LEAST_POINTS:
-            raise CceError(f"{group.key}: umap needs {_LEAST_POINTS} compounds and parts, or more")
+            raise Error(f"{group.key}: umap needs {_LEAST_POINTS} compounds and parts, or more")
         parts = (group.matrix(("vectors", role), [row]) for role, row in words.values())
         vectors = np.concatenate([group.matrix(path, rows), *parts])
         places = project(normalise(vectors), options.seed).tolist()

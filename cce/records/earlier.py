@@ -17,7 +17,7 @@ KEPT_ORIGINS = tuple(f"{chain}_{name}" for chain in CHAINS for name in _ORIGIN)
 SIGNATURES = ("signature", *(f"{chain}_signature" for chain in CHAINS))
 
 
-def enter(
+def make_way(
     records: Iterable[Record], stage: str, also: Collection[str] = (), keep: Collection[str] = ()
 ) -> Iterator[Record]:
     """Clear the way for a stage, which writes `also` besides its own fields, and reads `keep`."""

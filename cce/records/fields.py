@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.records import signature
 from cce.records.record import Fields, Record
 
@@ -108,7 +108,7 @@ def dotted(record: Fields) -> dict[str, Any]:
     columns = {".".join(path): value for path, value in flat.items()}
     if len(columns) < len(flat):
         [(name, _)] = Counter(map(".".join, flat)).most_common(1)
-        raise CceError(f"two fields would both be the column {quote(name)}; rename one")
+        raise Error(f"two fields would both be the column {quote(name)}; rename one")
     return columns
 
 

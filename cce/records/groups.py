@@ -9,7 +9,7 @@ import orjson
 from numpy.typing import NDArray
 
 from cce.arrays import Matrix
-from cce.files import Heap
+from cce.files import ScratchBytes
 from cce.messages import quote
 from cce.records.fields import GROUP_FIELDS, VECTOR_FIELDS, Path
 from cce.records.record import Fields, Record
@@ -51,7 +51,7 @@ class _Entry(NamedTuple):
 class Group:
     """The records of one data set, model, layer and signature, in the order they came."""
 
-    def __init__(self, key: GroupKey, disk: Heap, size: int) -> None:
+    def __init__(self, key: GroupKey, disk: ScratchBytes, size: int) -> None:
         self.key = key
         self.size = size
         self.labels: list[tuple[Any, ...]] = []
@@ -110,7 +110,7 @@ def split_groups(
 
     `condense` may trade a record's vectors, once they are checked, for something smaller.
     """
-    disk = Heap()
+    disk = ScratchBytes()
     groups: dict[GroupKey, Group] = {}
 
     def add(record: Record) -> None:

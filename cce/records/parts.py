@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cce.messages import CceError, note
+from cce.messages import Error, note
 from cce.records import signature
 from cce.records.earlier import kept_origins, set_aside
 from cce.records.groups import hashable
@@ -36,7 +36,7 @@ class _Ledger:
         self._serials: dict[tuple[Any, ...], dict[_Part, set[int]]] = defaultdict(dict)
         self.empty: dict[_Part, set[str | None]] = defaultdict(set)  # with the models' digests
 
-    def enter(self, records: Iterable[Record]) -> Iterator[tuple[Record, _Part | None]]:
+    def see(self, records: Iterable[Record]) -> Iterator[tuple[Record, _Part | None]]:
         """Each record but the placeholders, with its part. A part may come only once."""
         for record in records:
             if SHARD not in record or not (found := shard_mark(record)):
@@ -50,12 +50,12 @@ class _Ledger:
             origin |= kept_origins(record)
             parts = self._serials[part.run, *sorted((n, hashable(v)) for n, v in origin.items())]
             if (other := next(iter(parts), part)).parts != part.parts:
-                raise CceError(
+                raise Error(
                     f"{record.where}: part {part.number}/{part.parts} and part "
                     f"{other.number}/{other.parts} divide one run in two ways; keep one division"
                 )
             if serial in (serials := parts.setdefault(part, set())):
-                raise CceError(
+                raise Error(
                     f"{record.where}: part {part.number}/{part.parts} of this run is here twice"
                 )
             serials.add(serial)
@@ -90,18 +90,18 @@ class _Ledger:
 def whole(records: Iterable[Record], partial: bool = False) -> Iterator[Record]:
     """The records without their marks. Unless `partial`, a missing part is an error at the end."""
     ledger, is_empty = _Ledger(), True
-    for record, part in ledger.enter(records):
+    for record, part in ledger.see(records):
         is_empty = False
         yield record.without([SHARD]) if part else record
     for gap in dict.fromkeys(ledger.gaps()):
         if not partial:
-            raise CceError(
+            raise Error(
                 f"{gap}; make every part with one input and the same options, or give --partial "
                 "to go on without"
             )
         note(gap)
     if is_empty:
-        raise CceError("there are no records: every part is empty")
+        raise Error("there are no records: every part is empty")
 
 
 class Division:
@@ -125,7 +125,7 @@ class Division:
     def take(self, records: Iterable[Record]) -> Iterator[Record]:
         """The stage's input. Only a whole can be divided, as each part must see the same rows."""
         is_divided = self.shard.parts > 1
-        for record, part in self._ledger.enter(records):
+        for record, part in self._ledger.see(records):
             if part and is_divided:
                 record = record.without([SHARD])
             elif part:
@@ -134,7 +134,7 @@ class Division:
                 self._has_rows[part] = True
             yield record
         if is_divided and (gap := next(self._ledger.gaps(), None)):
-            raise CceError(f"--shard divides a whole input, and {gap}")
+            raise Error(f"--shard divides a whole input, and {gap}")
 
     def share(self, stage: str, rows: Iterable[Record], total: int) -> range:
         """Which of the `total` things to do, in a run over these rows, are this part's."""

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from cce.messages import CceError, listing, quote
+from cce.messages import Error, listing, quote
 from cce.records.fields import FIELDS, GROUP_FIELDS, NESTED_FIELDS, fold, owned_by
 from cce.records.record import Record, is_placeholder
 
@@ -122,7 +122,7 @@ class Renamer:
         try:
             naming = self._change(tuple(record))
         except KeyError as absent:
-            raise CceError(
+            raise Error(
                 f"{record.where}: no field {quote(absent.args[0])}, which an option names; "
                 f"there are {listing(record)}"
             ) from None

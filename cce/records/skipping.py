@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from cce.messages import CceError, RowError, counted, note
+from cce.messages import Error, RowError, counted, note
 from cce.records.record import T
 
 U = TypeVar("U")
@@ -40,6 +40,6 @@ class Skipper:
             kept = True
             yield record
         if self._dropped and not kept and not self._may_be_empty():
-            raise CceError(f"no row can be used; the first: {self._first}")
+            raise Error(f"no row can be used; the first: {self._first}")
         if self._dropped:
             note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")

@@ -7,7 +7,7 @@ import orjson
 import pybase64
 from numpy.typing import NDArray
 
-from cce.messages import CceError, quote
+from cce.messages import Error, quote
 from cce.records import limits
 from cce.records.fields import VECTOR_FIELDS
 from cce.records.record import Record
@@ -44,7 +44,7 @@ def parse_vectors(record: Record) -> Record:
                 try:
                     vectors[name] = None if value is None else parse_vector(value)
                 except ValueError as fault:
-                    raise CceError(f"{record.where}: {quote(f'{field}.{name}')} {fault}") from None
+                    raise Error(f"{record.where}: {quote(f'{field}.{name}')} {fault}") from None
     return record
 
 

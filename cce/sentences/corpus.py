@@ -8,7 +8,7 @@ from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import counted, note, quote
 from cce.models.options import Runtime
-from cce.records.earlier import enter
+from cce.records.earlier import make_way
 from cce.records.parts import Division
 from cce.records.record import Record
 from cce.records.skipping import Skipper
@@ -33,7 +33,7 @@ def corpus_surprisal(
     refuse_idle_ending(wording.ending, models, runtime)
     corpus = Corpus(layout, wording)
     # To skip one row would change the text for the rest, so only whole texts can be skipped.
-    spool = Spool(map(corpus.place, enter(rows, "surprisal")))
+    spool = Spool(map(corpus.place, make_way(rows, "surprisal")))
     corpus.note_late_starts()
     keys = list(corpus.texts)
     own = division.share("surprisal", spool, len(keys))

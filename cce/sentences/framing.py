@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cce.datasets.stimuli import Stimulus
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.huggingface.chat import Chat
 from cce.models.huggingface.network import Network
 from cce.models.huggingface.profile import Frame
@@ -47,7 +47,7 @@ def refuse_idle_ending(ending: str | None, models: Sequence[str], runtime: Runti
     if ending is None:
         return
     if not ending or all(Network(model, runtime).profile.kind == "causal" for model in models):
-        raise CceError(
+        raise Error(
             "--ending would change nothing: it needs a target, a probe, or a text of its own and a "
             "model that sees what follows a word"
         )

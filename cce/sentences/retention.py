@@ -14,7 +14,7 @@ from cce.models.huggingface.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
 from cce.records import signature
-from cce.records.earlier import enter
+from cce.records.earlier import make_way
 from cce.records.parts import Division
 from cce.records.record import Record
 from cce.records.skipping import Skipper
@@ -94,7 +94,7 @@ def retention(
         Stimulus(record, wording).span()
         return record
 
-    spool = Spool(skipper.map(checked, enter(records, "retention", also=["word"])))
+    spool = Spool(skipper.map(checked, make_way(records, "retention", also=["word"])))
     if wording.ending is not None and not any(is_probe(record, wording) for record in spool):
         refuse_idle_ending(wording.ending, models, runtime)
     spool.keep(division.share("retention", spool, len(spool)))

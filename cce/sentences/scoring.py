@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.huggingface.engines.batching import Reading
 from cce.models.huggingface.network import Network
 from cce.models.huggingface.profile import Frame
@@ -39,7 +39,7 @@ class Scorer:
         self._stride = stride
         self.capacity = (profile.window or 10**9) - len(self._opening) - len(self._closing)
         if stride and stride >= self.capacity:
-            raise CceError(
+            raise Error(
                 f"--stride must be under {self.capacity}, the tokens that {network.name} reads"
             )
 

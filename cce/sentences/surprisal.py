@@ -13,7 +13,7 @@ from cce.models.huggingface.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
 from cce.records import signature
-from cce.records.earlier import enter
+from cce.records.earlier import make_way
 from cce.records.parts import Division
 from cce.records.record import Record
 from cce.records.skipping import Skipper
@@ -212,7 +212,7 @@ def surprisal(
         stimulus_of(record)
         return record
 
-    entered = enter(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
+    entered = make_way(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
     spool = Spool(skipper.map(checked, entered))
     spool.keep(division.share("surprisal", spool, len(spool)))
     for model in models if len(spool) else ():

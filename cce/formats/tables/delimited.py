@@ -14,7 +14,7 @@ from cce.formats.tables.headers import SEARCHED_ROWS, Header, Row, filled, find_
 from cce.formats.tables.lists import read_list
 from cce.formats.tables.quoting import QuoteWatch
 from cce.formats.tables.rows import first_signature, read_table
-from cce.messages import CceError, counted, note
+from cce.messages import Error, counted, note
 from cce.records import limits, signature
 from cce.records.record import SHARD, Record, is_placeholder
 from cce.records.shapes import Naming, Shape
@@ -94,7 +94,7 @@ def _uncommented(source: Source) -> Iterator[str]:
 def _opening(head: Sequence[str], separator: str, options: Input, source: Source) -> list[Row]:
     """The first rows, as far as this separator can read them."""
     rows: list[Row] = []
-    with suppress(CceError):
+    with suppress(Error):
         split = _split(head, separator, options.quotes is not False, source)
         for line, cells in islice(split, SEARCHED_ROWS):
             rows.append(Row(line, cells[: limits.COLUMNS + 1]))  # one more shows a row too wide

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cce.formats.options import Input
 from cce.formats.sources import Source
 from cce.formats.tables.columns import unescape
-from cce.messages import CceError, listing, quote
+from cce.messages import Error, listing, quote
 from cce.records import limits
 from cce.records.shapes import Naming, Shape, name_columns
 
@@ -83,7 +83,7 @@ def check_header(header: Header, source: Source) -> None:
         raise source.error(f"{count} columns are named {quote(name)}; rename one", header.line)
 
 
-def no_header(rows: Sequence[Row], shape: Shape, options: Input, source: Source) -> CceError:
+def no_header(rows: Sequence[Row], shape: Shape, options: Input, source: Source) -> Error:
     row = max(rows[:5], key=lambda row: filled(row.cells))
     wanted = ", or ".join(
         " and ".join(options.columns.get(name, name) for name in needed) for needed in shape.needs

@@ -14,7 +14,7 @@ import numpy as np
 import tenacity
 
 from cce.arrays import Array, usable_rows
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.hosted.failures import TooLarge, Transient, classify
 from cce.models.options import Embedding
@@ -48,7 +48,7 @@ class HostedEmbedder(Embedder):
         self.endpoint = (self.service.base_url or self.default_endpoint).rstrip("/")
         address = urlsplit(self.endpoint)
         if address.scheme not in ("http", "https") or "@" in address.netloc or address.query:
-            raise CceError("--base-url must be an http(s) address with no password or query in it")
+            raise Error("--base-url must be an http(s) address with no password or query in it")
         self.is_elsewhere = self.endpoint != self.default_endpoint
         self.settings = {
             "model": name,
@@ -76,9 +76,9 @@ class HostedEmbedder(Embedder):
                 if re.fullmatch("[A-Z][A-Z0-9_]*", variable)
                 else "that --api-key-env names"
             )
-            raise CceError(f"{self.name} needs a key: set the environment variable {shown}")
+            raise Error(f"{self.name} needs a key: set the environment variable {shown}")
         if not re.fullmatch("[!-~]+", self._secret):
-            raise CceError(f"the key in {variable} holds a space or a character that no key has")
+            raise Error(f"the key in {variable} holds a space or a character that no key has")
         return self._secret
 
     @cached_property
@@ -86,9 +86,7 @@ class HostedEmbedder(Embedder):
         try:
             return self.connect()
         except ImportError:
-            raise CceError(
-                f"{self.name} needs its maker's SDK: pip install {self.packages}"
-            ) from None
+            raise Error(f"{self.name} needs its maker's SDK: pip install {self.packages}") from None
 
     def _batches(self, texts: Sequence[Text]) -> Iterator[list[Text]]:
         most_texts = self.service.batch_size or self.most_texts
@@ -171,14 +169,14 @@ class HostedEmbedder(Embedder):
         try:
             return retrying(self._attempt, send, [text.text for text in batch])
         except Transient as error:
-            raise CceError(
+            raise Error(
                 f"{self.name} failed {self.service.retries + 1} times ({error}); "
                 "what came back is cached, so run the command again to go on"
             ) from None
 
     def _sleep(self, seconds: float) -> None:
         if self._stopping.wait(seconds):
-            raise CceError("stopped")
+            raise Error("stopped")
 
     def _attempt(self, send: Send, texts: list[str]) -> Array:
         try:
@@ -208,7 +206,7 @@ class HostedEmbedder(Embedder):
         vectors = [parse_vector(by_index[index]) for index in range(count)]
         asked, sizes = self.service.dimensions, set(map(len, vectors))
         if asked and len(sizes) == 1 and asked not in sizes and self._size is None:
-            raise CceError(
+            raise Error(
                 f"{self.name} ignores --dimensions {asked}, and gives vectors of "
                 f"{len(vectors[0])} numbers; leave the option out"
             )

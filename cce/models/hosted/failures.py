@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from cce.messages import CceError, first_line
+from cce.messages import Error, first_line
 
 _LONGEST_WAIT_SECONDS = 600
 _AMOUNT = r"(token|input|instance|character|batch|length|payload|context size)"
@@ -41,10 +41,10 @@ def classify(error: Any, name: str, key: str, hint: str) -> Exception:
     if not isinstance(status, int) or status < 400:
         return Transient(cause)
     if status == 401:
-        return CceError(f"{name} refused the credentials (HTTP 401){hint}")
+        return Error(f"{name} refused the credentials (HTTP 401){hint}")
     cause = f"HTTP {int(status)}: {cause}"
     if status == 403:
-        return CceError(f"{name} refused access ({cause}){hint}")
+        return Error(f"{name} refused access ({cause}){hint}")
     if _is_about_size(status, told):
         return TooLarge(cause)
     headers = getattr(getattr(error, "response", error), "headers", None) or {}
@@ -52,7 +52,7 @@ def classify(error: Any, name: str, key: str, hint: str) -> Exception:
     is_passing = status in (408, 409, 429) or status >= 500
     if is_passing and not _SPENT.search(told) and retry_after <= _LONGEST_WAIT_SECONDS:
         return Transient(cause, retry_after)
-    return CceError(f"{name} refused the request ({cause})")
+    return Error(f"{name} refused the request ({cause})")
 
 
 def _is_about_size(status: int, told: str) -> bool:

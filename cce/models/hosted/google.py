@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from cce.messages import CceError, listing
+from cce.messages import Error, listing
 from cce.models.hosted.base import TIMEOUT_SECONDS, HostedEmbedder, Reply, Send
 from cce.models.hosted.failures import TooLarge
 from cce.models.options import Embedding
@@ -40,7 +40,7 @@ class GoogleEmbedder(HostedEmbedder):
         if is_gemini or self._embeds_content:
             self.most_texts = 1
         if self._embeds_content and (self.service.batch_size or 1) > 1:
-            raise CceError(f"{name} takes one text a request, so --batch-size must be 1")
+            raise Error(f"{name} takes one text a request, so --batch-size must be 1")
 
     def _credentials(self) -> tuple[Any, str | None]:
         """Default credentials go only to Google. `--api-key-env` names an access token."""
@@ -56,7 +56,7 @@ class GoogleEmbedder(HostedEmbedder):
         try:
             return google.auth.default(scopes=["https://www.googleapis.com/auth/cloud-platform"])
         except GoogleAuthError:
-            raise CceError(
+            raise Error(
                 f"{self.name} needs credentials: run `gcloud auth application-default login`, "
                 "or set GOOGLE_APPLICATION_CREDENTIALS"
             ) from None
@@ -67,7 +67,7 @@ class GoogleEmbedder(HostedEmbedder):
         credentials, default_project = self._credentials()
         project = os.environ.get("GOOGLE_CLOUD_PROJECT") or default_project
         if not project and not self.is_elsewhere:
-            raise CceError(f"{self.name} needs a project: set GOOGLE_CLOUD_PROJECT")
+            raise Error(f"{self.name} needs a project: set GOOGLE_CLOUD_PROJECT")
         client = PredictionServiceClient(
             credentials=credentials,
             transport="rest",
@@ -104,7 +104,7 @@ class GoogleEmbedder(HostedEmbedder):
 
         task_types = list(EmbedContentRequest.EmbeddingTaskType.__members__)
         if self._task_type not in task_types:
-            raise CceError(f"the task types of {self.name} are {listing(task_types[1:])}")
+            raise Error(f"the task types of {self.name} are {listing(task_types[1:])}")
         config = {
             "task_type": self._task_type,
             "auto_truncate": False,

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from functools import cache
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.hosted.base import TIMEOUT_SECONDS, HostedEmbedder, Reply, Send
 
 _LIST_TIMEOUT_SECONDS = 10
@@ -23,7 +23,7 @@ class OpenAIEmbedder(HostedEmbedder):
         from cce.models.hosted.replies import indexed_vectors
 
         if self.service.base_url is None and os.environ.get("OPENAI_BASE_URL"):
-            raise CceError(
+            raise Error(
                 "OPENAI_BASE_URL is set, and cce does not read it; use --base-url, or unset it"
             )
         key = self.key() or "none"

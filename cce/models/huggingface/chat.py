@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tokenizers import AddedToken
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.huggingface.network import Network
 from cce.models.huggingface.profile import TOKENIZER_FILE
 from cce.models.tokens import TextSplitter, Tokens
@@ -21,7 +21,7 @@ class Chat:
     def __init__(self, network: Network) -> None:
         profile = network.profile
         if profile.kind != "causal" or profile.chat_frame is None:
-            raise CceError(
+            raise Error(
                 f"--chat needs a causal model with a chat template that writes the turns as they "
                 f"are, and {network.name} is not one"
             )

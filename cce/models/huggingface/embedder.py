@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cce.arrays import Array
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.huggingface.engines.batching import Ids
 from cce.models.huggingface.network import Network
@@ -28,7 +28,7 @@ class LocalEmbedder(Embedder):
         profile = network.profile
         pooling = options.pooling or ("span" if options.template or options.context else None)
         if pooling is None and not profile.are_modules_known:
-            raise CceError(
+            raise Error(
                 f"the downloaded files of {name} do not show whether it has sentence-transformers "
                 "modules, which decide its vectors, and Hugging Face cannot be asked; run this "
                 "once online, or choose a --pooling"
@@ -36,7 +36,7 @@ class LocalEmbedder(Embedder):
         if pooling is None and profile.modules:
             self._pooling, self._modules = "modules", profile.modules
             if self._modules.unsupported:
-                raise CceError(
+                raise Error(
                     f"{name} uses {self._modules.unsupported}, which cce cannot run; "
                     "choose a --pooling, or bring its vectors as static:FILE"
                 )
@@ -44,7 +44,7 @@ class LocalEmbedder(Embedder):
             self._pooling = pooling or _default_pooling(profile)
             self._modules = Modules([_MODES[self._pooling]])
         if self._pooling == "cls" and profile.kind in ("causal", "clip"):
-            raise CceError(f"{name} reads left to right, so --pooling cls would not see the text")
+            raise Error(f"{name} reads left to right, so --pooling cls would not see the text")
         self._window = min(filter(None, [profile.window, self._modules.window]), default=None)
         self.prefix = self._modules.prompt if options.prefix is None else options.prefix
         wording = self.prefix + (options.template or "")
@@ -54,7 +54,7 @@ class LocalEmbedder(Embedder):
             if outside := [
                 n for n in options.layers if not -1 - profile.layers <= n <= profile.layers
             ]:
-                raise CceError(f"{name} has no layer {outside[0]}; it has 0 to {profile.layers}")
+                raise Error(f"{name} has no layer {outside[0]}; it has 0 to {profile.layers}")
             every = range(profile.layers + 1)
             self.layers = sorted({every[n] for n in options.layers} or every)
         is_first = wording.startswith("{}") if options.template else not wording
@@ -72,7 +72,7 @@ class LocalEmbedder(Embedder):
         network = self._network
         own, is_chosen = network.profile.tokenizer_frame, network.runtime.start_token is not None
         if self._pooling == "modules" and is_chosen:
-            raise CceError(
+            raise Error(
                 f"the modules of {self.name} frame its texts, so --start-token needs a --pooling"
             )
         if self._pooling == "modules" or network.profile.kind != "causal":

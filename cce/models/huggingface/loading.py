@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from cce.messages import CceError, first_line, listing
+from cce.messages import Error, first_line, listing
 from cce.models.huggingface.engines.engine import is_out_of_memory
 from cce.models.huggingface.locate import Location, refuse_if_gated
 from cce.models.huggingface.profile import Profile
@@ -32,8 +32,8 @@ def load(kind: Any, location: Location, subfolder: str, trust: bool, **options: 
             raise
         refuse_if_gated(error, location.name)
         if "trust_remote_code" in str(error) and not trust:
-            raise CceError(f"{location.name} {_OWN_CODE}") from None
-        raise CceError(f"cannot load {location.name}: {first_line(error)}") from None
+            raise Error(f"{location.name} {_OWN_CODE}") from None
+        raise Error(f"cannot load {location.name}: {first_line(error)}") from None
 
 
 def load_model(location: Location, profile: Profile, runtime: Runtime, with_head: bool) -> Any:
@@ -58,9 +58,7 @@ def load_model(location: Location, profile: Profile, runtime: Runtime, with_head
     if missing:
         what = "has no trained language-model head" if with_head else "lacks some of its weights"
         remedy = f". It {_OWN_CODE}" if profile.own_classes and not own else ""
-        raise CceError(
-            f"{location.name} {what}: its files do not hold {listing(missing, 2)}{remedy}"
-        )
+        raise Error(f"{location.name} {what}: its files do not hold {listing(missing, 2)}{remedy}")
     if by_way_of_head and not with_head:
         model = model.base_model
     elif profile.kind == "clip":

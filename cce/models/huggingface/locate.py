@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from cce.files import content_digest
-from cce.messages import CceError, first_line, quote
+from cce.messages import Error, first_line, quote
 from cce.records.signature import BY_CONTENT, digest
 
 _COMMIT = re.compile("[0-9a-f]{40}")
@@ -40,7 +40,7 @@ def locate(name: str, revision: str | None = None) -> Location:
     is_path = name.startswith((".", "/", "~")) or name.count("/") > 1
     if any((folder / marker).is_file() for marker in ("config.json", "modules.json")):
         if revision:
-            raise CceError(f"{name} is a folder, which has no --revision")
+            raise Error(f"{name} is a folder, which has no --revision")
         folder = folder.resolve()
         files = [*folder.glob("*"), *folder.glob("[0-9]*_*/*")]
         own = sorted(f for f in files if f.suffix in _MODEL_FILES and not f.name.startswith("."))
@@ -48,7 +48,7 @@ def locate(name: str, revision: str | None = None) -> Location:
         return Location(name, version, folder)
     if is_path or folder.is_file():
         hint = "; for a file of word vectors, write static:FILE" if folder.is_file() else ""
-        raise CceError(f"{quote(name, 200)} is not a folder with a model's config.json{hint}")
+        raise Error(f"{quote(name, 200)} is not a folder with a model's config.json{hint}")
     commit = revision if _COMMIT.fullmatch(revision or "") else _downloaded_commit(name, revision)
     return Location(name, commit or _download_settings(name, revision).name)
 
@@ -105,7 +105,7 @@ def _download_settings(name: str, revision: str | None) -> Path:
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         cause = f"HTTP {status}" if status else first_line(error).partition(". ")[0]
         if_private = "run `hf auth login` if it is private, " if status in (401, 404) else ""
-        raise CceError(
+        raise Error(
             f"cannot get the model {quote(name)}{at} from Hugging Face ({cause}); "
             f"check its name, {if_private}or give the path of a folder that holds it"
         ) from None
@@ -118,7 +118,7 @@ def refuse_if_gated(error: BaseException | None, name: str) -> None:
     while error is not None and not isinstance(error, GatedRepoError):
         error = error.__cause__
     if error is not None:
-        raise CceError(
+        raise Error(
             f"{name} is gated; accept its terms at https://huggingface.co/{name}, "
             "then run `hf auth login` or set HF_TOKEN"
         ) from None

@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 
 from cce.arrays import Array
-from cce.messages import CceError, first_line, listing, note, quote
+from cce.messages import Error, first_line, listing, note, quote
 from cce.models.huggingface.engines import batching
 from cce.models.huggingface.engines.batching import Ids, Reading
 from cce.models.huggingface.engines.engine import SCORES, Engine, Task, is_out_of_memory, layer_name
@@ -40,7 +40,7 @@ class Network:
         self.special_tokens_are_text = True
         self._engines: dict[tuple[object, ...], Engine] = {}
         if runtime.start_token is not None and self.profile.kind != "causal":
-            raise CceError(f"--start-token is for causal models, and {name} is not one")
+            raise Error(f"--start-token is for causal models, and {name} is not one")
 
     @property
     def settings(self) -> dict[str, object]:
@@ -68,7 +68,7 @@ class Network:
         if chosen is not None:
             return Frame() if chosen == "none" else Frame([self._token_id(chosen)])
         if profile.document_start is None:
-            raise CceError(
+            raise Error(
                 f"the bos_token of {self.name} opens a chat turn, and nothing shows what opens a "
                 "document; name that with --start-token TEXT, or give --start-token none"
             )
@@ -79,7 +79,7 @@ class Network:
             return self.profile.special_tokens[text]
         [tokens] = self.split([text])
         if len(tokens.ids) != 1 or tokens.ids[0] == self.profile.unknown_token:
-            raise CceError(
+            raise Error(
                 f"--start-token: {quote(text)} is not one token of {self.name}, whose special "
                 f"tokens are {listing(self.profile.special_tokens, 6)}"
             )
@@ -93,14 +93,12 @@ class Network:
 
     def require_head(self) -> None:
         if self.profile.attention == "bidirectional":
-            raise CceError(
+            raise Error(
                 f"{self.name} is a decoder that is set to bidirectional attention: it sees the "
                 "word that it should predict, so it gives no surprisal"
             )
         if self.profile.no_head:
-            raise CceError(
-                f"{self.name} has no trained language-model head: {self.profile.no_head}"
-            )
+            raise Error(f"{self.name} has no trained language-model head: {self.profile.no_head}")
 
     def states(
         self,
@@ -148,7 +146,7 @@ class Network:
         for count in self._in_batches(run, [len(row.ids) for row in rows], engine):
             advance(steps * count / len(rows))
         if not np.isfinite(results).all():
-            raise CceError(f"{self.name} gave a score that is not finite, in {self.runtime.dtype}")
+            raise Error(f"{self.name} gave a score that is not finite, in {self.runtime.dtype}")
         return results[0], results[1]
 
     def _in_batches(
@@ -176,7 +174,7 @@ class Network:
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
-            raise CceError(f"{self.name} ran out of memory; {remedy}") from None
+            raise Error(f"{self.name} ran out of memory; {remedy}") from None
 
     def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
         """The export, if it was checked at these lengths. Otherwise torch."""

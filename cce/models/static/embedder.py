@@ -10,8 +10,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from cce.arrays import Array
-from cce.files import Heap, content_digest
-from cce.messages import CceError, counted, first_line, listing, quote
+from cce.files import ScratchBytes, content_digest
+from cce.messages import Error, counted, first_line, listing, quote
 from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.options import Embedding
 from cce.models.static import vector_files
@@ -25,7 +25,7 @@ class _Table:
     """Vectors by text, on temporary disk."""
 
     def __init__(self) -> None:
-        self._heap = Heap()
+        self._scratch = ScratchBytes()
         self._offsets: dict[str, int] = {}
         self._size = 0
 
@@ -40,14 +40,14 @@ class _Table:
         if not vector.any():  # a placeholder, in some files
             return
         if text not in self:
-            self._offsets[text] = self._heap.append(vector)
+            self._offsets[text] = self._scratch.append(vector)
         elif not np.allclose(self.matrix([text]), vector, atol=1e-4, equal_nan=True):
             raise ValueError(f"it has two different vectors for {quote(text)}")
 
     def matrix(self, texts: Sequence[str]) -> Array:
         matrix = np.empty((len(texts), self._size), np.float32)
         for vector, text in zip(matrix, texts, strict=True):
-            self._heap.read_into(vector, self._offsets[text])
+            self._scratch.read_into(vector, self._offsets[text])
         return matrix
 
 
@@ -80,15 +80,15 @@ class StaticEmbedder(Embedder):
                         self._table.add(text, built)
         except ImportError as error:
             package = (error.name or "gensim").partition(".")[0]
-            raise CceError(f"{self.name} needs a package: pip install {package}") from None
+            raise Error(f"{self.name} needs a package: pip install {package}") from None
         except UnicodeDecodeError:
-            raise CceError(f"{self._keys or self._file}: this is not UTF-8 text") from None
+            raise Error(f"{self._keys or self._file}: this is not UTF-8 text") from None
         except (ValueError, EOFError, OSError, LZMAError, BadZipFile, zlib.error) as error:
             cause = _RAW_BYTES.sub("other bytes", first_line(error))
-            raise CceError(f"{self._file}: cannot read its vectors ({cause})") from None
+            raise Error(f"{self._file}: cannot read its vectors ({cause})") from None
         unknown = [text for text in needed if not self._spelling(text)]
         if unknown and not skip_unknown:
-            raise CceError(
+            raise Error(
                 f"{self._file} has no vector for {counted(len(unknown), 'text')}: "
                 f"{listing(unknown, 20)}; --skip-invalid drops the items that need them"
             )

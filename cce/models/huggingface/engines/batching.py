@@ -13,7 +13,9 @@ from cce.records.record import batched
 
 Ids = tuple[int, ...]
 Feed = dict[str, NDArray[np.int64]]
-PACK_TOKENS = 192  # attention grows with the square of a row, and sharing with its length
+# Sentences that start alike share one row, of up to this many tokens. A longer row would share
+# more, but the cost of attention grows with the square of its length.
+PACK_TOKENS = 192
 
 
 class Reading(NamedTuple):

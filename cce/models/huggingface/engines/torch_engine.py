@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 
 from cce.arrays import Array
-from cce.messages import CceError, first_line
+from cce.messages import Error, first_line
 from cce.models.huggingface.engines.batching import PACK_TOKENS, Feed
 from cce.models.huggingface.engines.engine import Task, is_out_of_memory
 from cce.models.huggingface.engines.probes import Probe, sees_ahead
@@ -29,7 +29,7 @@ class TorchEngine:
             self._device = torch.device(device)
             torch.zeros(1).to(self._device)
         except (RuntimeError, AssertionError, ImportError) as error:
-            raise CceError(f"cannot use --device {device}: {first_line(error)}") from None
+            raise Error(f"cannot use --device {device}: {first_line(error)}") from None
         model = load_model(location, profile, runtime, with_head=task.layers is None)
         self.program: Program = (
             TokenScores(model, task.word_starts(), task.hide_last)
@@ -51,7 +51,7 @@ class TorchEngine:
         elif profile.kind == "causal":
             rounding = 0.01 if runtime.dtype == "float32" else 0.25
             if sees_ahead(self.run, self.vocabulary, rounding):
-                raise CceError(
+                raise Error(
                     f"{self._name} is saved as a causal model, but its attention is bidirectional: "
                     "it sees the word that it should predict, so it gives no surprisal"
                 )
@@ -103,4 +103,4 @@ class TorchEngine:
         except (RuntimeError, ValueError, IndexError, TypeError, AttributeError) as error:
             if is_out_of_memory(error):
                 raise
-            raise CceError(f"{self._name} cannot run on text: {first_line(error)}") from None
+            raise Error(f"{self._name} cannot run on text: {first_line(error)}") from None

@@ -10,7 +10,7 @@ import transformers
 from tokenizers import normalizers
 from transformers.models.auto import modeling_auto
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.huggingface.inspection import sentence_modules
 from cce.models.huggingface.inspection import tokenizer as tokenizer_inspection
 from cce.models.huggingface.loading import load
@@ -96,9 +96,7 @@ def _kind(config: Any, location: Location) -> Kind:
     if "CausalLM" in architecture or model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
         return "causal"
     if hasattr(config, "vision_config") or model_type == "clip_text_model":
-        raise CceError(
-            f"{location.name} is a {model_type} model; of these, cce reads whole CLIP only"
-        )
+        raise Error(f"{location.name} is a {model_type} model; of these, cce reads whole CLIP only")
     return "encoder"
 
 
@@ -110,7 +108,7 @@ def _depth(config: Any, location: Location) -> int:
     for name in ("num_hidden_layers", "num_layers", "n_layers", "n_layer"):
         if isinstance(layers := getattr(config, name, None), int):
             return layers
-    raise CceError(f"the configuration of {location.name} does not give its num_hidden_layers")
+    raise Error(f"the configuration of {location.name} does not give its num_hidden_layers")
 
 
 def _attention(config: Any) -> Attention | None:

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 
 from cce.arrays import Array
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.huggingface.pooling import ACTIVATIONS
 from cce.models.huggingface.profile import Modules
 
@@ -42,7 +42,7 @@ def read(folder: Path, name: str) -> Described:
         return Described()
     first, *later = orjson.loads((folder / "modules.json").read_bytes())
     if "." not in _type(first) and not _type(first).endswith(("Transformer", "CLIPModel")):
-        raise CceError(
+        raise Error(
             f"{name} starts with the module {_type(first)}, which cce cannot run; embed the texts "
             "of `cce embed --list-texts` with sentence-transformers, and use -m static:FILE --keys"
         )

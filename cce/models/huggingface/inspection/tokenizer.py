@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from cce.messages import CceError
+from cce.messages import Error
 from cce.models.tokens import WORD_MARKS
 
 _PROBES = ["The blue hat", "naïve café-table, isn't it?", "a"]
@@ -19,12 +19,12 @@ _STAND_IN_TURNS = ("\ue000", "\ue001")  # private-use characters, which no templ
 def backend_of(tokenizer: Any, name: str) -> Tokenizer:
     """The part of a transformers tokenizer that runs without transformers."""
     if not getattr(tokenizer, "is_fast", False):
-        raise CceError(f"{name} has no tokenizer that gives character offsets")
+        raise Error(f"{name} has no tokenizer that gives character offsets")
     backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     backend.no_truncation()
     backend.no_padding()
     if backend.get_vocab_size() <= len(tokenizer.all_special_ids):
-        raise CceError(f"{name} lacks its tokenizer's files")
+        raise Error(f"{name} lacks its tokenizer's files")
     return backend
 
 
@@ -41,7 +41,7 @@ def special_tokens_around(
     opening, closing = encoding.ids[: min(own, default=0)], encoding.ids[max(own, default=0) + 1 :]
     for text in _PROBES:
         if [*opening, *_ids(backend, text), *closing] != tokenizer(text)["input_ids"]:
-            raise CceError(f"{name} has a tokenizer with steps that cce cannot follow")
+            raise Error(f"{name} has a tokenizer with steps that cce cannot follow")
     return opening, closing
 
 
