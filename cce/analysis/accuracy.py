@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from cce.analysis.options import Pairing
 from cce.analysis.references import ReferenceWords
 from cce.messages import Error, RowError, counted, note, quote
-from cce.records import signature
 from cce.records.earlier import resume
 from cce.records.fields import GROUP_FIELDS
 from cce.records.groups import GroupKey, hashable
@@ -85,8 +84,8 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
     def add(record: Record) -> None:
         record = resume(record, pairing.field or "surprisal")
         key = GroupKey.of(record)
-        scored = signature.stages(key.signature)
-        if signature.is_of_one_word(key.signature):
+        scored = key.signed
+        if scored.is_of_one_word:
             raise Error(
                 f"{record.where}: this is a record of one word; accuracy needs one value a "
                 "sentence, from `cce surprisal --unit target` or `--unit sentence`"
@@ -102,12 +101,11 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
         )
         if "adjusted" in names:
             references.check((key, condition, pair_id), record)
-        is_causal = scored.get("surprisal", {}).get("scoring") == "causal"
         pair = groups[key].setdefault(
-            (condition, *pair_id), _Pair(record.where, _ROUNDING * is_causal)
+            (condition, *pair_id), _Pair(record.where, _ROUNDING * scored.reads_only_backwards)
         )
         pair.members.add(member)
-        if "surprisal" in scored and (stimulus := stimulus_key(record)):
+        if "surprisal" in scored.stages and (stimulus := stimulus_key(record)):
             pair.stimuli.add((member, *stimulus))
         for name, value in values.items():
             if value is not None:
@@ -116,7 +114,7 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
                 if (
                     earlier
                     and name in ("adjusted", "surprisal")
-                    and "surprisal" in scored
+                    and "surprisal" in scored.stages
                     and abs(earlier[0] - value) > 1e-3
                 ):
                     raise Error(
@@ -203,7 +201,7 @@ def _summarise(
         "by": pairing.by,
         "repeats": "merged" if len(distinct) < len(pairs) else None,
     }
-    extended = signature.extend(key.signature, "accuracy", settings)
+    extended = str(key.signed.then("accuracy", settings))
     group = GroupKey(*key[:-1], None).fields()
     shown = {"overall": totals["overall"]} if in_order == [None] else rows | totals
     for condition, row in shown.items():

@@ -11,12 +11,12 @@ from cce import stats
 from cce.analysis.observations import RUN_SCORE, Observations, SampleKey
 from cce.datasets.items import ROLES
 from cce.messages import Error, note, quote
-from cce.records import signature
 from cce.records.earlier import KEPT_ORIGINS, kept_origins, resume
 from cce.records.fields import GROUP_FIELDS, owned_by, stages_run
 from cce.records.groups import GroupKey, hashable
 from cce.records.numbers import MISSING, SAY_WHICH, TRUTHS, readings
 from cce.records.record import Record
+from cce.records.signature import digest
 from cce.stats import Floats
 
 _UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
@@ -119,11 +119,9 @@ def correlate(
     chosen = _choose(columns, bool(named), field)
     settings = {"field": field, "kind": "spearman" if spearman else "pearson"}
     for key, sample in samples.items():
-        group = key.group.fields()
-        beside = {n: signature.digest([v]) if "signature" in n else v for n, v in key.by}
-        extended = signature.extend(
-            group.pop("signature", None), "correlate", settings | beside | sample.settings
-        )
+        group = key.group._replace(signature=None).fields()
+        beside = {n: digest([v]) if "signature" in n else v for n, v in key.by}
+        extended = str(key.group.signed.then("correlate", settings | beside | sample.settings))
         group.update(key.by)
         scores = sample[field]
         for column in chosen:

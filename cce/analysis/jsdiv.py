@@ -13,7 +13,6 @@ from cce import stats
 from cce.analysis.observations import Observations, SampleKey, find_model, score_samples
 from cce.analysis.options import Summary
 from cce.messages import Error, listing, quote
-from cce.records import signature
 from cce.records.record import Record
 from cce.stats import Estimate, Floats
 
@@ -38,10 +37,8 @@ def summarise(records: Iterable[Record], options: Summary) -> Iterator[Record]:
         "seed": options.seed,
     }
     for key, sample in samples.items():
-        group = key.group.fields()
-        extended = signature.extend(
-            group.pop("signature", None), "jsdiv", settings | sample.settings
-        )
+        group = key.group._replace(signature=None).fields()
+        extended = str(key.group.signed.then("jsdiv", settings | sample.settings))
         # Cosines do not compare across models, and ranks do.
         record = Record(group | dict(zip(options.by, key.by, strict=True)) | {"method": key.method})
         if several_models:
@@ -131,7 +128,7 @@ def _paired(
 def _rival_samples(
     samples: dict[SampleKey, Observations], name: str
 ) -> dict[SampleKey, Observations]:
-    """For each sample of the other models, the named model's sample of the same items and method."""
+    """For each sample of another model, the named model's of the same items and method."""
     model = find_model(name, (key.group.model for key in samples), "--against-model")
     candidates = defaultdict(list)
     for key in (key for key in samples if key.group.model == model):

@@ -15,10 +15,10 @@ from cce.compounds.triples import VECTORS, Triples, item_groups, items_digest
 from cce.formats.options import Input
 from cce.formats.read import read_records
 from cce.messages import Error, counted, note
-from cce.records import signature
 from cce.records.earlier import make_way
 from cce.records.groups import Group, GroupKey
 from cce.records.record import Record
+from cce.records.signature import digest
 from cce.records.skipping import Skipper
 from cce.stats import Codes
 
@@ -51,9 +51,9 @@ def read_training(path: str | None, partial: bool) -> Iterator[Record] | None:
 
 def _embedding(key: GroupKey) -> tuple[Any, ...]:
     return (
-        signature.model_content(key.signature or "") or key.model,
+        key.signed.model_content or key.model,
         key.layer,
-        signature.without(key.signature, ("compose", "score")),
+        key.signed.without("compose", "score"),
     )
 
 
@@ -140,7 +140,7 @@ def _compose_group(
         for name in names
     }
     settings = _settings(options, group, training)
-    extended = signature.extend(group.key.signature, "compose", settings)
+    extended = str(group.key.signed.then("compose", settings))
 
     place = np.argsort(data.sources[0][1])  # of each record, among the sorted items
     fold_of = np.empty(len(group), np.intp)
@@ -186,7 +186,7 @@ def _settings(
     grids = {"alpha_grid": options.alpha_grid, "lambda_grid": options.lambda_grid}
     return {
         "items": items_digest(group),
-        "train": training and signature.digest(map(items_digest, training)),
+        "train": training and digest(map(items_digest, training)),
         "folds": None if training else options.folds,
         "twins": "lemma",
         "group_by": options.group_by,

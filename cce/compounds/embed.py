@@ -15,11 +15,11 @@ from cce.messages import Error, listing, note, progress, quote
 from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
 from cce.models.options import Embedding
-from cce.records import signature
 from cce.records.earlier import make_way
 from cce.records.fields import Path
 from cce.records.record import Record, batched
 from cce.records.shapes import Shape
+from cce.records.signature import Signature
 from cce.records.skipping import Skipper
 from cce.records.spool import Spool
 
@@ -182,7 +182,7 @@ def _model_fields(embedder: Embedder, options: Embedding) -> dict[str, str]:
         "context": options.context,
         "surface": options.surface,
     }
-    return {"model": embedder.name, "signature": signature.segment("embed", settings)}
+    return {"model": embedder.name, "signature": str(Signature().then("embed", settings))}
 
 
 def _fetch(

@@ -11,7 +11,6 @@ from cce.compounds.options import METHODS, SEED
 from cce.compounds.triples import COMPOUND, canonical_rows, item_groups, items_digest
 from cce.datasets.items import ROLES
 from cce.messages import Error, note
-from cce.records import signature
 from cce.records.earlier import make_way
 from cce.records.groups import Group
 from cce.records.record import Record
@@ -131,7 +130,7 @@ def _score_group(group: Group, rank: str, seed: int) -> Iterator[Record]:
         "rank": None if rank == "compound" else rank,
         "seed": seed,
     }
-    extended = signature.extend(group.key.signature, "score", settings)
+    extended = str(group.key.signed.then("score", settings))
     order = {name: index for index, name in enumerate(METHODS)}
     for row, place in enumerate(np.argsort(rows).tolist()):
         item = group.record(row)

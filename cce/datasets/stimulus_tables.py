@@ -10,11 +10,11 @@ from cce.datasets.stimuli import cell_text
 from cce.formats.options import Input
 from cce.formats.read import read_parts
 from cce.messages import Error, quote
-from cce.records import signature
 from cce.records.earlier import SIGNATURES, set_aside
 from cce.records.fields import fold
 from cce.records.record import Record
 from cce.records.shapes import Shape
+from cce.records.signature import Signature
 from cce.records.skipping import Skipper
 
 _PROBE = ("context", "probe")
@@ -50,7 +50,7 @@ def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Re
     given = {name: value for name, value in defaults.items() if value is not None}
     unused, line = set(given), 0
     for line, record in enumerate(records, 1):
-        if any(signature.is_of_one_word(record[name]) for name in record.keys() & SIGNATURES):
+        if any(Signature.of(record, name).is_of_one_word for name in record.keys() & SIGNATURES):
             raise record.error(
                 "this is a record of one word, not a stimulus; start from the stimuli"
             )

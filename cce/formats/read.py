@@ -11,11 +11,12 @@ from cce.formats import jsonl
 from cce.formats.options import Input
 from cce.formats.sources import STDIN, Source
 from cce.messages import Error, quote
-from cce.records import parts, signature
+from cce.records import parts
 from cce.records.earlier import SIGNATURES
 from cce.records.fields import stages_run
 from cce.records.record import Record
 from cce.records.shapes import Renamer, Shape
+from cce.records.signature import Signature
 from cce.records.vectors import parse_vectors
 
 _COMMENTS = re.compile(r"\A(?:(?:#|//).*\s*)+")
@@ -47,8 +48,7 @@ def read_parts(options: Input, shape: Shape) -> Iterator[Record]:
         for name in shape.conditions:
             _check_spelling(record, name, spellings)
         for name in SIGNATURES:
-            signed = record.get(name)
-            if isinstance(signed, str) and (content := signature.model_content(signed)):
+            if name in record and (content := Signature.of(record, name).model_content):
                 # Copies of one model, under whatever paths, are one group.
                 model = name.replace("signature", "model")
                 record[model] = models.setdefault(content, record.get(model))

@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 from cce.plots import style
 from cce.plots.options import Plotting
-from cce.records import signature
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
 from cce.records.shapes import stream_shape
@@ -58,7 +57,7 @@ def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
         axes.set(
             ylim=(len(names) - 0.5, -0.5), title=style.label(f"method: {method}") if method else ""
         )
-    settings = [signature.stages(group.signature).get("correlate", {}) for group in titles]
+    settings = [group.signed.settings.get("correlate", {}) for group in titles]
     measures = sorted(
         {f"{s.get('kind', '').title()} r with {s.get('field', 'cosine')}" for s in settings}
     )

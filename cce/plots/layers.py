@@ -12,10 +12,10 @@ from cce.compounds.options import CONTROLS
 from cce.messages import Error
 from cce.plots import style
 from cce.plots.options import Plotting
-from cce.records import signature
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
+from cce.records.signature import Signature
 
 SHAPE = scores_shape()
 _AXES = {"cosine": "mean cosine with the compound", "rank": "median rank (1 is best)"}
@@ -37,7 +37,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     for row in summaries:
         if row["method"] in methods and row[options.field or "cosine"] is not None:
             group = GroupKey.of(row)._replace(
-                signature=signature.without(row["signature"], ["jsdiv"])
+                signature=str(Signature.of(row).without("jsdiv")) or None
             )
             yield group.fields() | {
                 name: row[name]

@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cce.messages import Error, note, printable
-from cce.records import signature
 from cce.records.groups import GroupKey
 from cce.records.record import Fields
 
@@ -81,7 +80,7 @@ def titles(groups: Iterable[GroupKey]) -> dict[GroupKey, str]:
 
 
 def _settings(key: GroupKey) -> set[str]:
-    stages = signature.stages(key.signature).values()
+    stages = key.signed.settings.values()
     return {f"{name}={value}" for settings in stages for name, value in settings.items()}
 
 

@@ -15,11 +15,11 @@ from cce.messages import Error
 from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import Plotting
-from cce.records import signature
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Fields, Record
 from cce.records.shapes import stream_shape
+from cce.records.signature import Signature
 
 _REMEDY = "run `cce surprisal` first"
 SHAPE = stream_shape(
@@ -36,7 +36,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
         record = resume(record, "surprisal")
         if "surprisal" not in record:
             raise record.error(f"there is no surprisal; {_REMEDY}")
-        unit = signature.stages(record.get("signature")).get("surprisal", {}).get("unit")
+        unit = Signature.of(record).unit
         if unit in ("word", "token"):
             if options.field not in (None, "surprisal"):
                 raise Error("--field is for whole stimuli, and these records are of words")

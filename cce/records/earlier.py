@@ -8,9 +8,9 @@ from typing import Any
 import orjson
 
 from cce.messages import note, quote
-from cce.records import signature
 from cce.records.fields import CHAIN_OF, CHAINS, fold, owned_by, stages_run
 from cce.records.record import Record
+from cce.records.signature import Signature
 
 _ORIGIN = ("model", "layer", "signature")
 KEPT_ORIGINS = tuple(f"{chain}_{name}" for chain in CHAINS for name in _ORIGIN)
@@ -41,13 +41,13 @@ def _without_old_work(
         done = stages_run(record)
         if stage in CHAINS and done:
             run = (record.get(name) for name in ("model", "layer", "method"))
-            source = (*map(str, run), signature.without(record["signature"], ("compose", "score")))
+            source = (*map(str, run), str(Signature.of(record).without("compose", "score")))
             record = record.without(owned_by(done))
             if repeats.is_repeat(record, source):
                 continue
         elif stale := tuple(old for old in done if old in voided):
             record = record.without(owned_by(stale).difference(keep))
-            record["signature"] = signature.without(record["signature"], voided)
+            record["signature"] = str(Signature.of(record).without(*voided)) or None
         yield record
 
 

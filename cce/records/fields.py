@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from cce.messages import Error, quote
-from cce.records import signature
 from cce.records.record import Fields, Record
+from cce.records.signature import Signature
 
 Kind = Literal["text", "number", "value", "texts", "values", "vectors"]
 
@@ -85,10 +85,9 @@ def owned_by(stages: tuple[str, ...]) -> frozenset[str]:
 
 
 def stages_run(record: Fields, field: str = "signature") -> tuple[str, ...]:
-    text = record.get(field)
-    if not isinstance(text, str) or ":" not in text:
+    if record.get(field) is None:
         return ()
-    return tuple(filter(CHAIN_OF.__contains__, signature.stages(text)))
+    return tuple(filter(CHAIN_OF.__contains__, Signature.of(record, field).stages))
 
 
 def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, Any]:

@@ -13,6 +13,7 @@ from cce.files import ScratchBytes
 from cce.messages import quote
 from cce.records.fields import GROUP_FIELDS, VECTOR_FIELDS, Path
 from cce.records.record import Fields, Record
+from cce.records.signature import Signature
 from cce.records.skipping import Skipper
 from cce.records.vectors import dumps
 
@@ -29,6 +30,11 @@ class GroupKey(NamedTuple):
     @classmethod
     def of(cls, record: Fields) -> "GroupKey":
         return cls._make(map(hashable, map(record.get, GROUP_FIELDS)))
+
+    @property
+    def signed(self) -> Signature:
+        """The signature as a value. The key holds its text, which is quicker to compare."""
+        return Signature.read(self.signature)
 
     def fields(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value is not None}

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cce.messages import Error, note
-from cce.records import signature
 from cce.records.earlier import kept_origins, set_aside
 from cce.records.groups import hashable
 from cce.records.options import Shard
 from cce.records.record import SHARD, Record, shard_mark
+from cce.records.signature import digest
 from cce.records.vectors import dumps
 
 
@@ -71,7 +71,7 @@ class _Ledger:
         for origin, parts in runs:
             _, total, run = min(parts)
             models = (model for name, model in origin.items() if name.endswith("model"))
-            digests = {None, *(signature.digest([model]) for model in models)}
+            digests = {None, *(digest([model]) for model in models)}
             numbers = {part.number for part in parts} | {
                 part.number
                 for part, empty_for in self.empty.items()
@@ -139,7 +139,7 @@ class Division:
     def share(self, stage: str, rows: Iterable[Record], total: int) -> range:
         """Which of the `total` things to do, in a run over these rows, are this part's."""
         if self.shard.parts > 1:
-            run = signature.digest(dumps([stage, row]) for row in rows)
+            run = digest(dumps([stage, row]) for row in rows)
             self._own = _Part(*self.shard, run)
             self._has_rows[self._own] = bool(self.shard.rows(total))
         return self.shard.rows(total)
@@ -157,7 +157,7 @@ class Division:
                 record[SHARD] = part.mark(serials[part])
             yield record
         for part, has_rows in self._has_rows.items():
-            idle = [signature.digest([model]) for model in models if (part, model) not in filled]
+            idle = [digest([model]) for model in models if (part, model) not in filled]
             yield from map(part.placeholder, idle if has_rows else [None])
         for part, digests in () if self._own else self._ledger.empty.items():
             yield from map(part.placeholder, sorted(digests, key=str))

@@ -1,66 +1,116 @@
-"""The string that names all that decided a record's numbers: `stage:key=value,...|stage:...`."""
+"""All that decided a record's numbers. It prints as `stage:key=value,...|stage:...`."""
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 BY_CONTENT = "content@"  # opens the name of a model that is known by its files' digest
-_SEGMENT = re.compile(
+_PRINTED_STEP = re.compile(
     "(embed|compose|score|jsdiv|correlate|surprisal|retention|accuracy):"
-    r"[a-z_]+=[^\s,]*(,[a-z_]+=[^\s,]*)*"
+    r"([a-z_]+=[^\s,]*(?:,[a-z_]+=[^\s,]*)*)"
 )
 
 
-def segment(stage: str, settings: Mapping[str, object]) -> str:
-    """One stage's part of a signature. Settings that are None do not apply, and are left out."""
-    pairs = (
-        f"{key}={quote(str(value), safe='/@:{}')}"
-        for key, value in settings.items()
-        if value is not None
-    )
-    return f"{stage}:{','.join(pairs)}"
+class Step(NamedTuple):
+    """One stage that has run, with its settings."""
+
+    stage: str
+    settings: tuple[tuple[str, str], ...]
+
+    def __str__(self) -> str:
+        pairs = (f"{key}={quote(value, safe='/@:{}')}" for key, value in self.settings)
+        return f"{self.stage}:{','.join(pairs)}"
 
 
-def extend(signature: object, stage: str, settings: Mapping[str, object]) -> str:
-    return "|".join(filter(None, [str(signature or ""), segment(stage, settings)]))
+@dataclass(frozen=True)
+class Signature:
+    """The steps that made a record. Any text of a user's own in the field is kept among them."""
 
+    parts: tuple[Step | str, ...] = ()
 
-def stages(signature: object) -> dict[str, dict[str, str]]:
-    """Each stage that has run, with its settings. A user's own text in the field has none."""
-    return _parse(str(signature or ""))
+    @classmethod
+    def of(cls, record: Mapping[str, Any], field: str = "signature") -> "Signature":
+        """The signature that a record holds, which is empty if it holds none."""
+        return cls.read(record.get(field))
 
+    @staticmethod
+    def read(printed: object) -> "Signature":
+        """Undo `str`. This is the only code that looks into a signature's text."""
+        return _read(str(printed or ""))
 
-def is_of_one_word(signature: object) -> bool:
-    """Whether a record stands for a word or a token, and not for a whole stimulus."""
-    ran = stages(signature)
-    return "retention" in ran or ran.get("surprisal", {}).get("unit") in ("word", "token")
+    def __str__(self) -> str:
+        return self._printed
+
+    @cached_property
+    def _printed(self) -> str:
+        return "|".join(map(str, self.parts))
+
+    def then(self, stage: str, settings: Mapping[str, object]) -> "Signature":
+        """With one more step. Settings that are None do not apply, and are left out."""
+        applied = tuple((key, str(value)) for key, value in settings.items() if value is not None)
+        return Signature((*self.parts, Step(stage, applied)))
+
+    def without(self, *stages: str) -> "Signature":
+        """With the steps of these stages left out."""
+        return _without(self, stages)
+
+    @cached_property
+    def settings(self) -> dict[str, dict[str, str]]:
+        """Those of each stage that has run, in order."""
+        return {part.stage: dict(part.settings) for part in self.parts if isinstance(part, Step)}
+
+    @cached_property
+    def stages(self) -> tuple[str, ...]:
+        """The stages that have run, in order."""
+        return tuple(self.settings)
+
+    @cached_property
+    def unit(self) -> str | None:
+        """What one record of sentences stands for: a target, a sentence, a word or a token."""
+        if "retention" in self.settings:
+            return "word"
+        return self.settings.get("surprisal", {}).get("unit")
+
+    @property
+    def is_of_one_word(self) -> bool:
+        """Whether a record stands for a word or a token, and not for a whole stimulus."""
+        return self.unit in ("word", "token")
+
+    @cached_property
+    def reads_only_backwards(self) -> bool:
+        """Whether a word's surprisal depends on nothing that follows it."""
+        return self.settings.get("surprisal", {}).get("scoring") == "causal"
+
+    @cached_property
+    def model_content(self) -> str | None:
+        """The digest that stands for a local model or a file of vectors."""
+        models = (settings.get("model", "") for settings in self.settings.values())
+        return next((model for model in models if model.startswith(BY_CONTENT)), None)
 
 
 @lru_cache(maxsize=1024)
-def model_content(signature: str) -> str | None:
-    """The digest that stands for a local model or a file of vectors, if the signature has one."""
-    models = (settings.get("model", "") for settings in _parse(signature).values())
-    return next((model for model in models if model.startswith(BY_CONTENT)), None)
+def _read(printed: str) -> Signature:
+    def step(text: str) -> Step | str:
+        if not (found := _PRINTED_STEP.fullmatch(text)):
+            return text
+        pairs = (pair.partition("=") for pair in found[2].split(","))
+        return Step(found[1], tuple((key, unquote(value)) for key, _, value in pairs))
+
+    return Signature(tuple(map(step, printed.split("|"))) if printed else ())
 
 
 @lru_cache(maxsize=1024)
-def _parse(signature: str) -> dict[str, dict[str, str]]:
-    found = {}
-    for part in filter(_SEGMENT.fullmatch, signature.split("|")):
-        stage, _, settings = part.partition(":")
-        pairs = (pair.partition("=") for pair in settings.split(","))
-        found[stage] = {key: unquote(value) for key, _, value in pairs}
-    return found
-
-
-def without(signature: object, dropped: Collection[str]) -> str | None:
-    parts = str(signature or "").split("|")
-    return "|".join(part for part in parts if part.partition(":")[0] not in dropped) or None
+def _without(signature: Signature, stages: tuple[str, ...]) -> Signature:
+    kept = (part for part in signature.parts if isinstance(part, str) or part.stage not in stages)
+    return Signature(tuple(kept))
 
 
 def digest(parts: Iterable[object]) -> str:
+    """Twelve hexadecimal digits that stand for these values."""
     hashed = hashlib.sha256()
     for part in parts:
         hashed.update(ascii(part).encode() + b"\n")

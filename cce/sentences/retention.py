@@ -13,10 +13,10 @@ from cce.models.huggingface.engines.batching import Ids
 from cce.models.huggingface.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
-from cce.records import signature
 from cce.records.earlier import make_way
 from cce.records.parts import Division
 from cce.records.record import Record
+from cce.records.signature import Signature
 from cce.records.skipping import Skipper
 from cce.records.spool import Spool
 from cce.sentences.framing import Framing, refuse_idle_ending
@@ -106,7 +106,7 @@ def retention(
             "to": "end" if options.to_end else "span",
             **wording.settings,
         }
-        fields = {"model": model, "signature": signature.segment("retention", settings)}
+        fields = {"model": model, "signature": str(Signature().then("retention", settings))}
         with progress(model, len(spool)) as advance:
             for chunk in measurer.framing.tokenized(Stimulus(r, wording) for r in spool):
                 plans = list(skipper.map(measurer.plan, chunk))

@@ -12,10 +12,10 @@ from cce.messages import counted, note, progress
 from cce.models.huggingface.network import Network
 from cce.models.options import Runtime
 from cce.models.tokens import Tokens
-from cce.records import signature
 from cce.records.earlier import make_way
 from cce.records.parts import Division
 from cce.records.record import Record
+from cce.records.signature import Signature
 from cce.records.skipping import Skipper
 from cce.records.spool import Spool
 from cce.scripts import is_unspaced
@@ -81,7 +81,7 @@ class Measurer:
             settings["ending"] = "auto"
         if unit == "row":
             settings["joiner"] = "auto" if wording.joiner is None else wording.joiner
-        self.fields = {"model": model, "signature": signature.segment("surprisal", settings)}
+        self.fields = {"model": model, "signature": str(Signature().then("surprisal", settings))}
         self._marked: Counter[str] = Counter()
 
     def measure(

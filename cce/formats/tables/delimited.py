@@ -15,9 +15,10 @@ from cce.formats.tables.lists import read_list
 from cce.formats.tables.quoting import QuoteWatch
 from cce.formats.tables.rows import first_signature, read_table
 from cce.messages import Error, counted, note
-from cce.records import limits, signature
+from cce.records import limits
 from cce.records.record import SHARD, Record, is_placeholder
 from cce.records.shapes import Naming, Shape
+from cce.records.signature import Signature
 
 _ONE_COLUMN = ""
 _LONG_TAIL = 1000
@@ -74,7 +75,7 @@ def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Re
         rows = openings[header.separator]
         if above := sum(row.line < header.line for row in rows):
             note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
-        is_ours = bool(signature.stages(first_signature(rows.__iter__, header)))
+        is_ours = bool(Signature.read(first_signature(rows.__iter__, header)).stages)
         all_rows = partial(_rows, lines, source, options, header, shape, is_ours)
         return "table", then_placeholders(read_table(all_rows, header, shape, options, source))
     if shape.line_field and not tabular and not options.columns:

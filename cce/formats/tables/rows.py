@@ -9,11 +9,11 @@ from cce.formats.sources import Source
 from cce.formats.tables.columns import Column, as_list, unescape
 from cce.formats.tables.headers import SEARCHED_ROWS, Header, Row, check_header, filled, unnamed
 from cce.messages import counted, note, quote
-from cce.records import signature
 from cce.records.fields import VECTOR_FIELDS, column_path, put, stages_run
 from cce.records.numbers import SAY_WHICH
 from cce.records.record import Record, batched
 from cce.records.shapes import Role, Shape
+from cce.records.signature import Signature
 
 _ROLES: tuple[Role, ...] = ("text", "number", "label")  # the first that a column has holds
 
@@ -27,7 +27,7 @@ def read_table(
     paths = [column_path(name) for name in names]
     holds_vectors = [len(path) > 1 and path[0] in VECTOR_FIELDS for path in paths]
     signed = first_signature(rows, header)
-    is_ours, stages = bool(signature.stages(signed)), stages_run({"signature": signed})
+    is_ours, stages = bool(Signature.read(signed).stages), stages_run({"signature": signed})
     block_size = 64 if any(holds_vectors) else 4096
 
     def blocks() -> Iterator[tuple[tuple[int, ...], list[tuple[str, ...]]]]:
