@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from cce.callers import caller
+
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -41,19 +43,27 @@ def first_line(error: BaseException) -> str:
 
 
 def note(message: str) -> None:
-    sys.stderr.write(f"cce: note: {printable(message)}\n")
+    """Tell the user something that does not stop the work."""
+    caller().tell(printable(message))
+
+
+def shows_progress() -> bool:
+    """Whether a person is watching: on a terminal, or in a notebook."""
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[float], None]]:
-    """Yield a function that advances a bar. Only a long job on a terminal shows one."""
-    if total < 200 or not sys.stderr.isatty():
+    """Yield a function that advances a bar. Only a long job that somebody watches shows one."""
+    if total < 200 or not shows_progress():
         yield lambda amount: None
         return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
+    from tqdm import tqdm
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(printable(label)), total=total)
-        yield lambda amount: bar.advance(task, amount)
+    layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
+    with tqdm(desc=printable(label), total=total, leave=False, bar_format=layout) as bar:
+
+        def advance(amount: float) -> None:
+            bar.update(min(amount, total - bar.n))  # shares may add up to a little more
+
+        yield advance

@@ -80,7 +80,7 @@ def test_the_generated_manuals_have_not_drifted():
 def test_help_leads_with_an_example_and_imports_nothing_heavy(command):
     done = shell(f"python -X importtime -m cce {command} --help")
     assert re.search(rf"Examples?:\n +.*cce {command}", done.stdout.decode().split("\n\n")[2])
-    assert not re.search(r"\| +(numpy|rich|orjson)$", done.stderr.decode(), re.MULTILINE)
+    assert not re.search(r"\| +(numpy|tqdm|orjson)$", done.stderr.decode(), re.MULTILINE)
     page = ROOT / "man" / f"{'-'.join(['cce', *command.split()])}.1"
     shown = shell(f"{program('man')} --warnings -l {page}")
     assert (shown.stderr, b"EXAMPLES" in shown.stdout) == (b"", True)

@@ -28,9 +28,9 @@ def test_a_column_is_read_whatever_the_others_hold():
     assert column(table("raters.csv"), "rating") == [6.125, 2.5, 7]
 
 
-def test_a_point_that_may_group_thousands_is_in_doubt(capsys):
+def test_a_point_that_may_group_thousands_is_in_doubt(caplog):
     assert column(table("times-de.csv"), "RT") == ["1.234", "856", "1.020"]
-    assert "--decimal" in capsys.readouterr().err
+    assert "--decimal" in caplog.text
     assert column(table("times-de.csv", decimal=","), "RT") == [1234, 856, 1020]
     assert column(read("compound\tRT\na b\t1.234\nc d\t856\n"), "RT") == ["1.234", "856"]
     assert column(read("compound\tRT\na b\t512.125\nc d\t856\n"), "RT") == [512.125, 856]

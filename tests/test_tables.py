@@ -184,10 +184,10 @@ def test_numbers_as_people_write_them(cells, values):
     assert column(read("compound;x\n" + "".join(f"a b;{cell}\n" for cell in cells)), "x") == values
 
 
-def test_a_comma_that_could_be_either_is_not_guessed(capsys):
+def test_a_comma_that_could_be_either_is_not_guessed(caplog):
     table = "compound;count\na b;1,234\nc d;12\n"
     assert column(read(table), "count") == ["1,234", "12"]
-    assert "--decimal" in capsys.readouterr().err
+    assert "--decimal" in caplog.text
     assert column(read(table, decimal="."), "count") == [1234, 12]
     assert column(read("compound;count;x\na b;1,234;0,5\n"), "count") == ["1,234"]
 
@@ -274,10 +274,10 @@ def test_quotation_marks_that_a_writer_adds_are_taken_off(content):
 
 
 @pytest.mark.parametrize("heading", ["Stimulus", "word", "ITEMS"])
-def test_the_heading_of_a_list_is_no_entry(heading, capsys):
+def test_the_heading_of_a_list_is_no_entry(heading, caplog):
     content = f"{heading}\nred ball\nword\n"
     assert column(read(content), "compound") == ["red ball", "word"]
-    assert "--no-header" in capsys.readouterr().err
+    assert "--no-header" in caplog.text
     assert column(read(content, header=False), "compound") == [heading, "red ball", "word"]
 
 

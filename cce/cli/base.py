@@ -13,6 +13,8 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
+from cce.callers import called_by
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -63,10 +65,17 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         _protect_inputs(ctx)
-        with suppress(BrokenPipeError):  # the reader has all it wants, or reports its own failure
+        with (
+            called_by(_tell, keeps_models=False),
+            suppress(BrokenPipeError),
+        ):  # the reader has all it wants, or reports its own failure
             super().invoke(ctx)
             return
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _tell(message: str) -> None:
+    sys.stderr.write(f"cce: note: {message}\n")
 
 
 def _protect_inputs(ctx: click.Context) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from cce.callers import on_return
 from cce.files import cache_folder
 from cce.messages import Error, first_line, note
 
@@ -25,6 +26,7 @@ def local_copy(remote: Remote, url: str | None, count_rows: Callable[[str], int]
         return str(path)
     import pooch
 
+    on_return(pooch.get_logger().setLevel, pooch.get_logger().level)
     pooch.get_logger().setLevel(logging.ERROR)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, tee
 
+from cce.callers import on_return
 from cce.formats.options import Input
 from cce.formats.sources import Source
 from cce.formats.tables.delimited_writer import PLACEHOLDER_LINE
@@ -133,7 +134,7 @@ def _split(lines: Iterable[str], separator: str, quotes: bool, source: Source) -
                 quoted = quotes and _QUOTED_LINE.fullmatch(text)
                 yield Row(number, [quoted[1].replace('""', '"') if quoted else text])
         return
-    csv.field_size_limit(limits.LINE_BYTES)
+    on_return(csv.field_size_limit, csv.field_size_limit(limits.LINE_BYTES))
     number, start, tail = 0, 1, ""
 
     def pieces() -> Iterator[str]:
