@@ -14,9 +14,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from cce.models.embedder import open_embedder
 from cce.models.hosted.failures import TooLarge, classify
 from cce.models.options import Embedding, Service
+from cce.models.registry import open_embedder
 from tests.helpers import (
     as_jsonl,
     column,

@@ -61,8 +61,8 @@ def test_paid_vectors_are_found_again(empty_cache, options):
 
 
 def test_the_key_of_each_providers_own_endpoint_stays_the_same():
-    from cce.models.embedder import open_embedder
     from cce.models.options import Embedding
+    from cce.models.registry import open_embedder
 
     keys = [
         open_embedder(name, Embedding()).cache_key(None)

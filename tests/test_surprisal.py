@@ -16,8 +16,7 @@ from benchmarks.peer_jobs import causal_scorer, masked_scorer
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import Error
-from cce.models.huggingface.network import Network
-from cce.models.huggingface.profile import load_profile
+from cce.models.huggingface.opening import open_network
 from cce.models.options import Runtime
 from cce.records.record import Record
 from tests.helpers import call, column, cosine, texts
@@ -167,11 +166,8 @@ def test_shared_openings_give_the_plain_pass_whatever_the_architecture(tiny, nam
 )
 def test_only_a_model_that_passes_the_check_shares_openings(tiny, name, packs):
     from cce.models.huggingface.engines.engine import Task
-    from cce.models.huggingface.engines.torch_engine import TorchEngine
-    from cce.models.huggingface.locate import locate
 
-    location = locate(tiny(name))
-    engine = TorchEngine(location, load_profile(location, False)[0], Runtime(), Task(), "cpu")
+    engine = open_network(tiny(name), Runtime()).runner.on_torch(Task(), {})
     assert bool(engine.pack_tokens) is packs
 
 
@@ -250,13 +246,13 @@ def test_each_token_belongs_to_one_word(tiny, name, text):
     assert [index for indexes in owned for index in indexes] == list(range(len(tokens.ids)))
     if name == "gpt2":
         spelled = [
-            network.split.tokenizer.decode([tokens.ids[index] for index in indexes]).strip()
+            network.splitter().tokenizer.decode([tokens.ids[index] for index in indexes]).strip()
             for indexes in owned
         ]
         assert spelled == stimulus.text.split()
 
 
-cached_network = cache(Network)
+cached_network = cache(lambda name: open_network(name, Runtime()))
 
 
 @pytest.mark.parametrize(

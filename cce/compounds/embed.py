@@ -13,8 +13,9 @@ from cce.datasets.entries import SEPARATORS
 from cce.datasets.items import ITEMS, ROLES, tidy
 from cce.messages import Error, listing, note, progress, quote
 from cce.models.cache import VectorCache
-from cce.models.embedder import Batch, Embedder, Refusal, Text, open_embedder
+from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.options import Embedding
+from cce.models.registry import open_embedder
 from cce.records.earlier import make_way
 from cce.records.fields import Path
 from cce.records.record import Record, batched

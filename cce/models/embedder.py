@@ -1,20 +1,11 @@
-"""What every source of vectors offers, and the table of those sources."""
+"""What every source of vectors offers."""
 
-import pkgutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cce.arrays import Array
 from cce.messages import Error, quote
 from cce.models.options import Embedding
-
-# By the prefix of a model's name. A name with none is a Hugging Face model.
-_SOURCES = {
-    "openai": "cce.models.hosted.openai:OpenAIEmbedder",
-    "mistral": "cce.models.hosted.mistral:MistralEmbedder",
-    "google": "cce.models.hosted.google:GoogleEmbedder",
-    "static": "cce.models.static.embedder:StaticEmbedder",
-}
 
 
 class Text(NamedTuple):
@@ -74,29 +65,3 @@ class Embedder:
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
         """Answer for each text once, in any order, unless a refusal is to end the work."""
         raise NotImplementedError
-
-
-def source_of(name: str) -> str | None:
-    prefix, colon, _ = name.partition(":")
-    return prefix if colon and prefix in _SOURCES else None
-
-
-def open_embedder(name: str, options: Embedding) -> Embedder:
-    source = source_of(name)
-    if source is None and ":" in name[2:] and not name.startswith((".", "/")):
-        known = ", ".join(f"{prefix}:" for prefix in _SOURCES)
-        raise Error(f"{name}: no such kind of model; the prefixes are {known}")
-    if source and not name.partition(":")[2]:
-        raise Error(f"{name} lacks the model's name after the colon")
-    kind: Callable[[str, Embedding], Embedder] = pkgutil.resolve_name(
-        _SOURCES.get(source or "", "cce.models.huggingface.embedder:LocalEmbedder")
-    )
-    embedder = kind(name, options)
-    if not embedder.reads_spans:
-        for flag in ("pooling", "layers", "template", "context"):
-            if getattr(options, flag) is not None:
-                option = "--" + flag.removesuffix("s")
-                raise Error(f"{name} gives one vector a text, so {option} does not apply to it")
-        if options.runtime.start_token is not None:
-            raise Error(f"--start-token is for causal Hugging Face models, and not for {name}")
-    return embedder

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cce.datasets.stimuli import Stimulus
 from cce.messages import Error
-from cce.models.huggingface.chat import Chat
-from cce.models.huggingface.network import Network
-from cce.models.huggingface.profile import Frame
+from cce.models.language_model import Frame, LanguageModel
 from cce.models.options import Runtime
+from cce.models.registry import open_language_model
 from cce.models.tokens import Tokens
 
 _CHARACTERS = 60_000
@@ -16,13 +15,11 @@ _CHARACTERS = 60_000
 class Framing:
     """`frame` goes around a text's tokens, and `settings` into the signature."""
 
-    def __init__(self, network: Network, is_chat: bool, special_tokens: bool) -> None:
-        self._network = network
-        self._chat = chat = Chat(network) if is_chat else None
-        self.frame = network.frame if special_tokens and not chat else Frame()
-        self.settings = (
-            {"chat": chat.label} if chat else {"start": network.label(self.frame.opening)}
-        )
+    def __init__(self, model: LanguageModel, is_chat: bool, special_tokens: bool) -> None:
+        self._model = model
+        self._chat = chat = model.chat() if is_chat else None
+        self.frame = model.frame if special_tokens and not chat else Frame()
+        self.settings = {"chat": chat.label} if chat else {"start": model.label(self.frame.opening)}
 
     def tokenized(self, stimuli: Iterable[Stimulus]) -> Iterator[list[tuple[Stimulus, Tokens]]]:
         """Some thousands of words at a time, so that memory stays flat."""
@@ -38,7 +35,7 @@ class Framing:
             yield self._with_tokens(chunk)
 
     def _with_tokens(self, chunk: list[Stimulus]) -> list[tuple[Stimulus, Tokens]]:
-        split = (self._chat or self._network).split
+        split = (self._chat or self._model).split
         return list(zip(chunk, split([stimulus.text for stimulus in chunk]), strict=True))
 
 
@@ -46,7 +43,7 @@ def refuse_idle_ending(ending: str | None, models: Sequence[str], runtime: Runti
     """For stimuli with no target or probe. A causal model's scores cannot depend on an ending."""
     if ending is None:
         return
-    if not ending or all(Network(model, runtime).profile.kind == "causal" for model in models):
+    if not ending or not any(open_language_model(name, runtime).reads_ahead for name in models):
         raise Error(
             "--ending would change nothing: it needs a target, a probe, or a text of its own and a "
             "model that sees what follows a word"

@@ -9,9 +9,9 @@ from cce.arrays import Array
 from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import progress, quote
-from cce.models.huggingface.engines.batching import Ids
-from cce.models.huggingface.network import Network
+from cce.models.language_model import Ids, LanguageModel
 from cce.models.options import Runtime
+from cce.models.registry import open_language_model
 from cce.models.tokens import Tokens
 from cce.records.earlier import make_way
 from cce.records.parts import Division
@@ -39,13 +39,12 @@ def cosines_with_first(states: Array, words: Sequence[slice]) -> Floats:
 
 
 class _Measurer:
-    def __init__(self, network: Network, options: Retention, is_chat: bool) -> None:
-        self.network, self.options = network, options
-        self.framing = Framing(network, is_chat, options.special_tokens)
+    def __init__(self, model: LanguageModel, options: Retention, is_chat: bool) -> None:
+        self.model, self.options = model, options
+        self.framing = Framing(model, is_chat, options.special_tokens)
 
     def plan(self, entry: tuple[Stimulus, Tokens]) -> _Plan:
         stimulus, tokens = entry
-        profile = self.network.profile
         opening, closing = self.framing.frame
         first, last = stimulus.span()
         words = []
@@ -53,15 +52,12 @@ class _Measurer:
             own = tokens.covering(*stimulus.bare(position))
             if not own:
                 word = quote(stimulus.words[position])
-                raise stimulus.record.error(f"{self.network.name} has no token for {word}")
+                raise stimulus.record.error(f"{self.model.name} has no token for {word}")
             words.append(slice(len(opening) + own.start, len(opening) + own.stop))
-        ids = (*opening, *tokens.ids, *closing)
-        if profile.kind == "causal":  # what follows cannot matter
-            ids = ids[: words[-1].stop]
-        if profile.window and len(ids) > profile.window:
+        ids = self.model.needed((*opening, *tokens.ids, *closing), words[-1].stop)
+        if (window := self.model.window) and len(ids) > window:
             raise stimulus.record.error(
-                f"the text has {len(ids):,} tokens, and {self.network.name} reads "
-                f"{profile.window:,}"
+                f"the text has {len(ids):,} tokens, and {self.model.name} reads {window:,}"
             )
         return _Plan(stimulus, first, ids, words)
 
@@ -76,8 +72,8 @@ class _Measurer:
                 for row, index in enumerate(batch)
             }
 
-        layers = range(self.network.profile.layers + 1)
-        return self.network.states([plan.ids for plan in plans], layers, reduce)
+        layers = range(self.model.depth + 1)
+        return self.model.states([plan.ids for plan in plans], layers, reduce)
 
 
 def retention(
@@ -98,16 +94,16 @@ def retention(
     if wording.ending is not None and not any(is_probe(record, wording) for record in spool):
         refuse_idle_ending(wording.ending, models, runtime)
     spool.keep(division.share("retention", spool, len(spool)))
-    for model in models if len(spool) else ():
-        measurer = _Measurer(Network(model, runtime), options, wording.chat)
-        settings = measurer.network.settings | {
+    for name in models if len(spool) else ():
+        measurer = _Measurer(open_language_model(name, runtime), options, wording.chat)
+        settings = measurer.model.settings | {
             "special_tokens": "yes" if options.special_tokens else "no",
             **measurer.framing.settings,
             "to": "end" if options.to_end else "span",
             **wording.settings,
         }
-        fields = {"model": model, "signature": str(Signature().then("retention", settings))}
-        with progress(model, len(spool)) as advance:
+        fields = {"model": name, "signature": str(Signature().then("retention", settings))}
+        with progress(name, len(spool)) as advance:
             for chunk in measurer.framing.tokenized(Stimulus(r, wording) for r in spool):
                 plans = list(skipper.map(measurer.plan, chunk))
                 results: dict[int, Floats] = {}

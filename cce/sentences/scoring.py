@@ -1,16 +1,15 @@
-"""The surprisal of tokens, by the rule that suits each kind of model."""
+"""The surprisal of tokens, in windows where a text is long."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from cce.messages import Error
-from cce.models.huggingface.engines.batching import Reading
-from cce.models.huggingface.network import Network
-from cce.models.huggingface.profile import Frame
+from cce.models.language_model import Frame, LanguageModel, Passage, Planned, Reading, Request
 from cce.models.tokens import Tokens
 from cce.stats import Floats
 
@@ -24,23 +23,18 @@ class Bits(NamedTuple):
     word_start: Floats  # -log2 B, the probability that some word starts there
 
 
-class Request(NamedTuple):
-    tokens: Tokens
-    wanted: Sequence[int]  # the tokens to score, ascending
-    words: Sequence[range]  # words that the tokenizer cannot tell from their neighbours
-
-
 class Scorer:
-    def __init__(self, network: Network, frame: Frame, visible: bool, stride: int | None) -> None:
-        profile = network.profile
-        self.network = network
-        self.scoring = "visible" if visible else profile.kind
-        self._opening, self._closing = frame
-        self._stride = stride
-        self.capacity = (profile.window or 10**9) - len(self._opening) - len(self._closing)
+    """Scores texts of any length with one model, in windows if it has a `stride`."""
+
+    def __init__(
+        self, model: LanguageModel, frame: Frame, visible: bool, stride: int | None
+    ) -> None:
+        self.model = model
+        self._frame, self._visible, self._stride = frame, visible, stride
+        self.capacity = (model.window or 10**9) - len(frame.opening) - len(frame.closing)
         if stride and stride >= self.capacity:
             raise Error(
-                f"--stride must be under {self.capacity}, the tokens that {network.name} reads"
+                f"--stride must be under {self.capacity}, the tokens that {model.name} reads"
             )
 
     def fits(self, tokens: Tokens) -> bool:
@@ -62,8 +56,8 @@ class Scorer:
         )
         for part in _in_parts(planned):
             share = steps * sum(len(indexes) for _, indexes, _ in part) / total
-            token, word_start = self.network.scores(
-                [reading for *_, reading in part], self.scoring == "xlnet", advance, share
+            token, word_start = self.model.scores(
+                [reading for *_, reading in part], partial(_advance, advance, share), self._visible
             )
             offset = 0
             for result, indexes, _ in part:
@@ -74,49 +68,28 @@ class Scorer:
         return results
 
     def _window_start(self, index: int, length: int) -> int:
-        """A token is scored in the first window that holds it or, if masked, the most central."""
         if not self._stride or length <= self.capacity:
             return 0
         last = math.ceil((length - self.capacity) / self._stride)
-        if self.network.profile.kind == "masked":
-            number = math.floor((index - (self.capacity - 1) / 2) / self._stride + 0.5)
-        else:
-            number = math.ceil((index + 1 - self.capacity) / self._stride)
+        number = self.model.window_number(index, self.capacity, self._stride)
         return min(max(number, 0), last) * self._stride
 
-    def _readings(self, request: Request) -> Iterator[tuple[list[int], Reading]]:
-        ids, wanted, profile = request.tokens.ids, request.wanted, self.network.profile
-        if self.scoring in ("causal", "xlnet") and not self._opening:
-            wanted = [index for index in wanted if index]  # nothing predicts the first token
-        words = _word_of_each_token(request) if self.scoring == "masked" else []
-        for start, in_window in groupby(wanted, lambda index: self._window_start(index, len(ids))):
-            indexes = list(in_window)
-            stop = min(start + self.capacity, len(ids))
-            window = (*self._opening, *ids[start:stop], *self._closing)
-            places = [index - start + len(self._opening) for index in indexes]
-            if self.scoring == "masked":
-                for index, place in zip(indexes, places, strict=True):
-                    end = next((n for n in range(index, stop) if words[n] != words[index]), stop)
-                    masks = (profile.mask_token or 0,) * (end - index)
-                    masked = window[:place] + masks + window[place + len(masks) :]
-                    yield [index], Reading(masked, [place], [ids[index]])
-            elif self.scoring == "xlnet":
-                for index, place in zip(indexes, places, strict=True):
-                    yield [index], Reading((*window[:place], 0), [place], [ids[index]])
-            else:
-                if self.scoring == "causal":
-                    places = [place - 1 for place in places]
-                if profile.kind == "causal":  # what follows cannot matter
-                    window = window[: places[-1] + 1]
-                targets = [ids[index] if index < len(ids) else 0 for index in indexes]
-                yield indexes, Reading(window, places, targets)
+    def _readings(self, request: Request) -> Iterator[Planned]:
+        length = len(request.tokens.ids)
+        for start, wanted in groupby(request.wanted, lambda n: self._window_start(n, length)):
+            span = range(start, min(start + self.capacity, length))
+            passage = Passage(request, span, list(wanted), self._frame)
+            yield from (self._as_seen if self._visible else self.model.readings)(passage)
+
+    def _as_seen(self, passage: Passage) -> Iterator[Planned]:
+        """BlueHat's measure: each token's probability in the output at its own place."""
+        places = passage.places(passage.wanted)
+        ids = self.model.needed(passage.ids, places[-1] + 1)
+        yield passage.wanted, Reading(ids, places, passage.tokens(passage.wanted))
 
 
-def _word_of_each_token(request: Request) -> list[object]:
-    words: list[object] = list(request.tokens.encoding.word_ids)
-    for word in reversed(request.words):  # the target's own end holds, if the reference overlaps it
-        words[word.start : word.stop] = [word] * len(word)
-    return words
+def _advance(advance: Callable[[float], None], steps: float, share: float) -> None:
+    advance(steps * share)
 
 
 _Planned = tuple[Bits, list[int], Reading]

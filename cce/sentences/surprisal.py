@@ -9,8 +9,9 @@ from cce.datasets.options import Wording
 from cce.datasets.spacing import Chars
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import counted, note, progress
-from cce.models.huggingface.network import Network
+from cce.models.language_model import Request
 from cce.models.options import Runtime
+from cce.models.registry import open_language_model
 from cce.models.tokens import Tokens
 from cce.records.earlier import make_way
 from cce.records.parts import Division
@@ -21,7 +22,7 @@ from cce.records.spool import Spool
 from cce.scripts import is_unspaced
 from cce.sentences.framing import Framing, refuse_idle_ending
 from cce.sentences.options import Scoring
-from cce.sentences.scoring import Bits, Request, Scorer
+from cce.sentences.scoring import Bits, Scorer
 
 _EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token", "token_id")}
 _CAVEATS = {
@@ -56,21 +57,20 @@ class Measurer:
     """One model's surprisal, at one unit or for each `row`."""
 
     def __init__(
-        self, model: str, runtime: Runtime, options: Scoring, wording: Wording, unit: str
+        self, name: str, runtime: Runtime, options: Scoring, wording: Wording, unit: str
     ) -> None:
-        self._network = network = Network(model, runtime)
-        network.require_head()
+        self._model = model = open_language_model(name, runtime)
+        model.require_head()
         is_visible = options.scoring == "visible"
-        self._framing = framing = Framing(network, wording.chat, not is_visible)
-        self._scorer = scorer = Scorer(network, framing.frame, is_visible, options.stride)
+        self._framing = framing = Framing(model, wording.chat, not is_visible)
+        self._scorer = Scorer(model, framing.frame, is_visible, options.stride)
         self._too_long = "" if wording.chat else "; --stride N scores it in overlapping windows"
         self._unit = unit
-        can_correct = scorer.scoring == "causal" and unit in ("word", "row", "target")
-        self._mark = (
-            network.profile.word_mark if can_correct and options.boundary_correction else None
-        )
-        settings = network.settings | {
-            "scoring": "visible-not-surprisal" if scorer.scoring == "visible" else scorer.scoring,
+        is_of_words = unit in ("word", "row", "target")
+        can_correct = model.predicts_word_ends and is_of_words and not is_visible
+        self._mark = model.word_mark if can_correct and options.boundary_correction else None
+        settings = model.settings | {
+            "scoring": "visible-not-surprisal" if is_visible else model.scoring,
             **framing.settings,
             "unit": "word" if unit == "row" else unit,
             "boundary": ("corrected" if self._mark else "uncorrected") if can_correct else None,
@@ -81,14 +81,14 @@ class Measurer:
             settings["ending"] = "auto"
         if unit == "row":
             settings["joiner"] = "auto" if wording.joiner is None else wording.joiner
-        self.fields = {"model": model, "signature": str(Signature().then("surprisal", settings))}
+        self.fields = {"model": name, "signature": str(Signature().then("surprisal", settings))}
         self._marked: Counter[str] = Counter()
 
     def measure(
         self, stimuli: Iterable[Stimulus], total: int, skipper: Skipper
     ) -> Iterator[tuple[Stimulus, list[dict[str, Any]]]]:
         """Each stimulus, with the new fields of each record that it gives."""
-        with progress(self._network.name, total) as advance:
+        with progress(self._model.name, total) as advance:
             for chunk in self._framing.tokenized(stimuli):
                 planned = list(skipper.map(self._plan, chunk))
                 requests = [_request(tokens, units) for _, tokens, units in planned]
@@ -97,7 +97,7 @@ class Measurer:
                     yield stimulus, self._results(stimulus, tokens, units, bits)
         for field, count in self._marked.items():
             note(
-                f"{field}: true marks {counted(count, 'score')} of {self._network.name}, "
+                f"{field}: true marks {counted(count, 'score')} of {self._model.name}, "
                 + _CAVEATS[field]
             )
 
@@ -105,7 +105,7 @@ class Measurer:
         stimulus, tokens = entry
         if not self._scorer.fits(tokens):
             raise stimulus.record.error(
-                f"the text has {len(tokens.ids):,} tokens, and {self._network.name} reads "
+                f"the text has {len(tokens.ids):,} tokens, and {self._model.name} reads "
                 f"{self._scorer.capacity:,}{self._too_long}"
             )
         places = stimulus.chars
@@ -144,7 +144,7 @@ class Measurer:
                 "n_tokens": len(unit.tokens),
             }
             used = [tokens.ids[index] for part in (unit, *others) for index in part.tokens]
-            if self._network.profile.unknown_token in used:
+            if self._model.unknown_token in used:
                 self._marked["unknown_token"] += 1
                 fields["unknown_token"] = True
             if any(part.shares_token for part in (unit, *others)):
@@ -215,8 +215,8 @@ def surprisal(
     entered = make_way(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
     spool = Spool(skipper.map(checked, entered))
     spool.keep(division.share("surprisal", spool, len(spool)))
-    for model in models if len(spool) else ():
-        measurer = Measurer(model, runtime, options, wording, unit)
+    for name in models if len(spool) else ():
+        measurer = Measurer(name, runtime, options, wording, unit)
         for stimulus, results in measurer.measure(map(stimulus_of, spool), len(spool), skipper):
             record = stimulus.fields_for_each_word() if unit in _EXTRA_FIELDS else stimulus.record
             for fields in results:

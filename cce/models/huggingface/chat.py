@@ -1,11 +1,10 @@
 """A user's turn and a reply, in the model's own chat template."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from tokenizers import AddedToken
 
-from cce.messages import Error
-from cce.models.huggingface.network import Network
 from cce.models.huggingface.profile import TOKENIZER_FILE
 from cce.models.tokens import TextSplitter, Tokens
 from cce.records.signature import digest
@@ -18,18 +17,12 @@ class Chat:
     stays text and cannot end the turn.
     """
 
-    def __init__(self, network: Network) -> None:
-        profile = network.profile
-        if profile.kind != "causal" or profile.chat_frame is None:
-            raise Error(
-                f"--chat needs a causal model with a chat template that writes the turns as they "
-                f"are, and {network.name} is not one"
-            )
-        self.label = digest(profile.chat_frame)
-        self._split = TextSplitter(network.folder / TOKENIZER_FILE)
+    def __init__(self, chat_frame: tuple[str, str], folder: Path) -> None:
+        self.label = digest(chat_frame)
+        self._split = TextSplitter(folder / TOKENIZER_FILE)
         tokenizer = self._split.tokenizer
         self._real_ids: dict[int | None, int] = {}
-        before, between = profile.chat_frame
+        before, between = chat_frame
         added = tokenizer.get_added_tokens_decoder().items()
         for number, token in sorted(added, key=lambda entry: -len(entry[1].content)):
             if token.special and token.content in before + between:

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cce.arrays import Array
 from cce.messages import Error
 from cce.models.embedder import Batch, Embedder, Refusal, Text
-from cce.models.huggingface.engines.batching import Ids
-from cce.models.huggingface.network import Network
+from cce.models.huggingface.opening import open_network
 from cce.models.huggingface.pooling import apply_step, pool
-from cce.models.huggingface.profile import STEPS_FILE, Frame, Modules, Profile
+from cce.models.huggingface.profile import STEPS_FILE, Modules
+from cce.models.language_model import Frame, Ids
 from cce.models.options import Embedding
 from cce.scripts import is_unspaced
+
+if TYPE_CHECKING:
+    from cce.models.tokens import Tokens
 
 _MODES = {"cls": "cls", "mean": "mean", "last": "lasttoken", "span": "mean"}
 _LONGEST_WORD = 100  # WordPiece reads a longer one as its unknown token
@@ -24,7 +28,7 @@ class LocalEmbedder(Embedder):
 
     def __init__(self, name: str, options: Embedding) -> None:
         super().__init__(name, options)
-        self._network = network = Network(name, options.runtime)
+        self._network = network = open_network(name, options.runtime)
         profile = network.profile
         pooling = options.pooling or ("span" if options.template or options.context else None)
         if pooling is None and not profile.are_modules_known:
@@ -41,14 +45,14 @@ class LocalEmbedder(Embedder):
                     "choose a --pooling, or bring its vectors as static:FILE"
                 )
         else:
-            self._pooling = pooling or _default_pooling(profile)
+            self._pooling = pooling or network.default_pooling
             self._modules = Modules([_MODES[self._pooling]])
-        if self._pooling == "cls" and profile.kind in ("causal", "clip"):
+        if self._pooling == "cls" and not network.first_token_sees_text:
             raise Error(f"{name} reads left to right, so --pooling cls would not see the text")
         self._window = min(filter(None, [profile.window, self._modules.window]), default=None)
         self.prefix = self._modules.prompt if options.prefix is None else options.prefix
         wording = self.prefix + (options.template or "")
-        network.special_tokens_are_text = not any(s in wording for s in profile.special_tokens)
+        self._specials_are_text = not any(s in wording for s in profile.special_tokens)
         self._frame = self._choose_frame()
         if options.layers is not None:
             if outside := [
@@ -63,22 +67,20 @@ class LocalEmbedder(Embedder):
             "pooling": self._pooling,
             "space": "before" if self._adds_space else None,
         }
-        if profile.kind == "causal":
-            opening, closing = self._frame
-            self.settings["start"] = network.label(opening)
-            self.settings["end"] = network.label(closing) if closing else None
+        self.settings |= network.frame_settings(self._frame)
 
     def _choose_frame(self) -> Frame:
         network = self._network
-        own, is_chosen = network.profile.tokenizer_frame, network.runtime.start_token is not None
-        if self._pooling == "modules" and is_chosen:
+        if self._pooling != "modules":
+            return network.embedding_frame
+        if network.runtime.start_token is not None:
             raise Error(
                 f"the modules of {self.name} frame its texts, so --start-token needs a --pooling"
             )
-        if self._pooling == "modules" or network.profile.kind != "causal":
-            return own
-        # A decoder whose tokenizer appends an end token was trained to embed texts framed so.
-        return own if own.closing and not is_chosen else Frame(network.frame.opening, own.closing)
+        return network.profile.tokenizer_frame
+
+    def _split(self, texts: Sequence[str]) -> list["Tokens"]:
+        return self._network.splitter(self._specials_are_text)(texts)
 
     def _depth(self, layer: int | None) -> int:
         return self._network.profile.layers if layer is None else layer
@@ -90,7 +92,7 @@ class LocalEmbedder(Embedder):
             "version": self._network.location.version,
             "layer": self._depth(layer),
             "dtype": self._network.runtime.dtype,
-            "special_tokens_are_text": self._network.special_tokens_are_text,
+            "special_tokens_are_text": self._specials_are_text,
         }
 
     @cached_property
@@ -108,13 +110,13 @@ class LocalEmbedder(Embedder):
         # Most texts are cleared without the tokenizer, which would slow a run from the cache.
         is_known = frozenset(profile.known_characters).issuperset
         doubtful = [t for t in texts if len(t.text) > _LONGEST_WORD or not is_known(t.text)]
-        split = self._network.split([text.text for text in doubtful]) if doubtful else []
+        split = self._split([text.text for text in doubtful]) if doubtful else []
         pairs = zip(doubtful, split, strict=True)
         return {text for text, tokens in pairs if profile.unknown_token in tokens.ids}
 
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
         opening, closing = self._frame
-        split = self._network.split
+        split = self._split
         # sentence-transformers counts a prompt's tokens from the prompt alone.
         skips_prompt = self.prefix and not self._modules.include_prompt
         first = len(opening) + len(split([self.prefix])[0].ids) if skips_prompt else 0
@@ -153,12 +155,6 @@ class LocalEmbedder(Embedder):
         for step in self._modules.steps:
             vectors = apply_step(step, self._weights, vectors)
         return vectors
-
-
-def _default_pooling(profile: Profile) -> str:
-    if profile.kind in ("causal", "xlnet"):
-        return "last"
-    return "cls" if profile.has_class_token else "mean"
 
 
 def _after_space(text: Text) -> Text:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import orjson
 
+from cce.callers import on_return
 from cce.files import content_digest
 from cce.messages import Error, first_line, quote
 from cce.records.signature import BY_CONTENT, digest
@@ -95,6 +96,7 @@ def _download_settings(name: str, revision: str | None) -> Path:
     import huggingface_hub as hub
     from huggingface_hub.utils import disable_progress_bars, logging
 
+    on_return(logging.set_verbosity, logging.get_verbosity())
     logging.set_verbosity_error()
     try:
         with disable_progress_bars():

@@ -1,46 +1,73 @@
-"""A Hugging Face model, ready to give hidden states or token probabilities."""
+"""What all kinds of Hugging Face model share. The kinds themselves are in kinds/."""
 
-import os
-import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
-
-import numpy as np
-import orjson
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cce.arrays import Array
-from cce.messages import Error, first_line, listing, note, quote
-from cce.models.huggingface.engines import batching
-from cce.models.huggingface.engines.batching import Ids, Reading
-from cce.models.huggingface.engines.engine import SCORES, Engine, Task, is_out_of_memory, layer_name
-from cce.models.huggingface.locate import locate
-from cce.models.huggingface.prepared import folder_of, prepare
-from cce.models.huggingface.profile import TOKENIZER_FILE, Frame, load_profile
+from cce.messages import Error
+from cce.models.huggingface.engines.engine import Model, Task
+from cce.models.huggingface.locate import Location
+from cce.models.huggingface.prepared import folder_of
+from cce.models.huggingface.profile import TOKENIZER_FILE, Architecture, Modules, Profile
+from cce.models.huggingface.runner import Runner
+from cce.models.language_model import ChatTemplate, Frame, Ids, Passage, Planned, Reading
 from cce.models.options import Runtime
 from cce.stats import Floats
 
 if TYPE_CHECKING:
-    from cce.models.huggingface.engines.torch_engine import TorchEngine
-    from cce.models.tokens import TextSplitter
+    from cce.models.tokens import TextSplitter, Tokens
 
 T = TypeVar("T")
-_SMALL_JOB_TOKENS = 1000
 
 
 class Network:
-    def __init__(self, name: str, runtime: Runtime = Runtime()) -> None:  # noqa: B008
-        self.name = name
-        self.runtime = runtime
-        self.location = locate(name, runtime.revision)
-        self.profile, self.folder = load_profile(self.location, runtime.trust_remote_code)
-        self.special_tokens_are_text = True
-        self._engines: dict[tuple[object, ...], Engine] = {}
-        if runtime.start_token is not None and self.profile.kind != "causal":
-            raise Error(f"--start-token is for causal models, and {name} is not one")
+    """A `LanguageModel` from Hugging Face. As it stands here, it is an encoder with no head."""
+
+    scoring = "none"
+    head_class: str | None = None  # transformers' Auto class that has its language-model head
+    reads_ahead = True
+    predicts_word_ends = False
+    takes_start_token = False
+    needs_mask_token = False
+    hides_last_token = False  # a reading's last token is the one predicted, unseen
+    first_token_sees_text = True
+    opens_with_class_token = False  # even if its tokenizer does not call it that
+    is_exportable = True
+
+    def __init__(
+        self, location: Location, profile: Profile, folder: Path, runtime: Runtime
+    ) -> None:
+        self.location, self.profile, self.folder, self.runtime = location, profile, folder, runtime
+        self.name, self.depth, self.window = location.name, profile.layers, profile.window
+        self.unknown_token, self.word_mark = profile.unknown_token, profile.word_mark
+        if runtime.start_token is not None and not self.takes_start_token:
+            raise Error(f"--start-token is for causal models, and {self.name} is not one")
+        self._splitters: dict[bool, TextSplitter] = {}
+
+    @staticmethod
+    def recognises(model: Architecture) -> bool:
+        """Whether a model is of this kind."""
+        raise NotImplementedError
+
+    @staticmethod
+    def own_modules(
+        found: Modules | None, load: Callable[[], Any]
+    ) -> tuple[Modules | None, dict[str, Array]]:
+        """The modules that make its vector, given those `found` in its files, and new weights."""
+        return found, {}
+
+    @staticmethod
+    def text_part(model: Any) -> Any:
+        """The part of what transformers loaded that reads text."""
+        return model
+
+    @property
+    def default_pooling(self) -> str:
+        """How it makes one vector of a text, if it has no modules."""
+        return "cls" if self.profile.has_class_token else "mean"
 
     @property
     def settings(self) -> dict[str, object]:
@@ -53,37 +80,19 @@ class Network:
             "code": "own" if runtime.trust_remote_code and profile.own_classes else None,
         }
 
-    @cached_property
-    def split(self) -> "TextSplitter":
-        from cce.models.tokens import TextSplitter
-
-        return TextSplitter(self.folder / TOKENIZER_FILE, self.special_tokens_are_text)
-
-    @cached_property
+    @property
     def frame(self) -> Frame:
         """The tokens before and after a sentence that is measured."""
-        profile, chosen = self.profile, self.runtime.start_token
-        if profile.kind != "causal":
-            return Frame() if profile.kind == "xlnet" else profile.tokenizer_frame
-        if chosen is not None:
-            return Frame() if chosen == "none" else Frame([self._token_id(chosen)])
-        if profile.document_start is None:
-            raise Error(
-                f"the bos_token of {self.name} opens a chat turn, and nothing shows what opens a "
-                "document; name that with --start-token TEXT, or give --start-token none"
-            )
-        return Frame(profile.document_start)
+        return self.profile.tokenizer_frame
 
-    def _token_id(self, text: str) -> int:
-        if text in self.profile.special_tokens:
-            return self.profile.special_tokens[text]
-        [tokens] = self.split([text])
-        if len(tokens.ids) != 1 or tokens.ids[0] == self.profile.unknown_token:
-            raise Error(
-                f"--start-token: {quote(text)} is not one token of {self.name}, whose special "
-                f"tokens are {listing(self.profile.special_tokens, 6)}"
-            )
-        return tokens.ids[0]
+    @property
+    def embedding_frame(self) -> Frame:
+        """The tokens before and after a text that is embedded without modules."""
+        return self.profile.tokenizer_frame
+
+    def frame_settings(self, frame: Frame) -> dict[str, object]:
+        """What an embedding's signature says of its frame, where cce had a choice."""
+        return {}
 
     def label(self, special_tokens: Sequence[int]) -> str:
         """Tokens as a signature has them, such as endoftext@50256."""
@@ -91,7 +100,28 @@ class Network:
         labels = (f"{names.get(n, 'token').strip('<>[]|')}@{n}" for n in special_tokens)
         return ":".join(labels) or "none"
 
+    def splitter(self, special_tokens_are_text: bool = True) -> "TextSplitter":
+        """Its tokenizer."""
+        if special_tokens_are_text not in self._splitters:
+            from cce.models.tokens import TextSplitter
+
+            file = self.folder / TOKENIZER_FILE
+            self._splitters[special_tokens_are_text] = TextSplitter(file, special_tokens_are_text)
+        return self._splitters[special_tokens_are_text]
+
+    def split(self, texts: Sequence[str]) -> list["Tokens"]:
+        """The tokens of each text."""
+        return self.splitter()(texts)
+
+    def chat(self) -> ChatTemplate:
+        """Its chat template. It is an error if it has none."""
+        raise Error(
+            "--chat needs a causal model with a chat template that writes the turns as they "
+            f"are, and {self.name} is not one"
+        )
+
     def require_head(self) -> None:
+        """Raise an error unless it gives probabilities."""
         if self.profile.attention == "bidirectional":
             raise Error(
                 f"{self.name} is a decoder that is set to bidirectional attention: it sees the "
@@ -100,6 +130,27 @@ class Network:
         if self.profile.no_head:
             raise Error(f"{self.name} has no trained language-model head: {self.profile.no_head}")
 
+    def needed(self, ids: Ids, stop: int) -> Ids:
+        """As much of a sequence as decides the outputs before `stop`."""
+        return ids if self.reads_ahead else ids[:stop]
+
+    def window_number(self, index: int, capacity: int, stride: int) -> int:
+        """The first window that holds the token, where it has the most text before it."""
+        return math.ceil((index + 1 - capacity) / stride)
+
+    def readings(self, passage: Passage) -> Iterator[Planned]:
+        """What it must read to give the surprisal of the wanted tokens."""
+        raise NotImplementedError
+
+    def scores(
+        self, readings: Sequence[Reading], advance: Callable[[float], None], visible: bool
+    ) -> tuple[Floats, Floats]:
+        """For each token of the readings: its log probability, and that of any word's start."""
+        mark = self.word_mark if self.predicts_word_ends else None
+        word_starts = partial(self.splitter().word_starts, mark)
+        task = Task(None, word_starts, self.hides_last_token and not visible)
+        return self.runner.scores(readings, task, advance)
+
     def states(
         self,
         sequences: Sequence[Ids],
@@ -107,142 +158,22 @@ class Network:
         reduce: Callable[[list[int], list[Array]], T],
     ) -> Iterator[T]:
         """For each batch, `reduce` of its indexes and its states at the layers, which ascend."""
-        if not sequences:
-            return
-        lengths = list(map(len, sequences))
-        engine = self._engine(Task(layers), lengths)
-
-        def run(batch: list[int]) -> T:
-            ids = np.array([sequences[index] for index in batch], np.int64)
-            return reduce(batch, engine.run({"ids": ids}))
-
-        yield from self._in_batches(run, lengths, engine)
-
-    def scores(
-        self,
-        readings: Sequence[Reading],
-        hide_last: bool,
-        advance: Callable[[float], None],
-        steps: float,
-    ) -> tuple[Floats, Floats]:
-        """For each token of the readings: its log probability, and that of any word's start.
-
-        The work counts as `steps` of progress.
-        """
-        results = np.empty((2, sum(len(reading.tokens) for reading in readings)))
-        if not readings:
-            return results[0], results[1]
-        mark = self.profile.word_mark if self.profile.kind == "causal" else None
-        task = Task(None, partial(self.split.word_starts, mark), hide_last)
-        engine = self._engine(task, [len(reading.ids) for reading in readings])
-        rows = batching.rows(readings, engine.pack_tokens)
-
-        def run(batch: list[int]) -> int:
-            chosen = [rows[index] for index in batch]
-            slots = [slot for row in chosen for slot in row.slots]
-            results[:, slots] = engine.run(batching.feed(chosen))
-            return len(batch)
-
-        for count in self._in_batches(run, [len(row.ids) for row in rows], engine):
-            advance(steps * count / len(rows))
-        if not np.isfinite(results).all():
-            raise Error(f"{self.name} gave a score that is not finite, in {self.runtime.dtype}")
-        return results[0], results[1]
-
-    def _in_batches(
-        self, run: Callable[[list[int]], T], lengths: Iterable[int], engine: Engine
-    ) -> Iterator[T]:
-        batch_tokens = self.runtime.batch_tokens or engine.batch_tokens
-        batches = batching.by_length(lengths, batch_tokens)
-        remedy = (
-            f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
-        )
-        with self._minding_memory(remedy):
-            if engine.workers == 1:
-                yield from map(run, batches)
-                return
-            pool = ThreadPoolExecutor(engine.workers)
-            try:
-                yield from pool.map(run, batches)
-            finally:
-                pool.shutdown(cancel_futures=True)
-
-    @contextmanager
-    def _minding_memory(self, remedy: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if not is_out_of_memory(error):
-                raise
-            raise Error(f"{self.name} ran out of memory; {remedy}") from None
-
-    def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
-        """The export, if it was checked at these lengths. Otherwise torch."""
-        exported = self._exported(task)
-        if exported and max(lengths) > exported[1]["longest"]:
-            exported = None
-        is_small = exported is not None and sum(lengths) < _SMALL_JOB_TOKENS
-        key = (tuple(task.layers or ()), task.hide_last, exported is not None, is_small)
-        if key not in self._engines:
-            if exported:
-                from cce.models.huggingface.engines.onnx_engine import OnnxEngine
-
-                folder, verdict = exported
-                outputs = SCORES if task.layers is None else [layer_name(n) for n in task.layers]
-                self._engines[key] = OnnxEngine(folder, outputs, verdict["pack_tokens"], is_small)
-            else:
-                self._engines[key] = self._torch(task)
-        return self._engines[key]
-
-    def _torch(self, task: Task) -> "TorchEngine":
-        from cce.models.huggingface.engines.torch_engine import TorchEngine
-
-        remedy = "its weights do not fit, whatever --batch-tokens is; use a smaller model"
-        if self.runtime.dtype == "float32":
-            remedy += ", or --dtype bfloat16, which halves them"
-        with self._minding_memory(remedy):
-            return TorchEngine(self.location, self.profile, self.runtime, task, self._device)
+        return self.runner.states(sequences, layers, reduce)
 
     @cached_property
-    def _device(self) -> str:
-        if self.runtime.device != "auto":
-            return self.runtime.device
-        # Asking torch takes seconds, so it is asked only on a machine with a GPU's driver.
-        if (
-            shutil.which("nvidia-smi")
-            or os.path.exists("/dev/nvidiactl")
-            or os.path.exists("/dev/kfd")
-        ):
-            import torch
+    def runner(self) -> Runner:
+        """Its engines."""
+        location, profile, runtime = self.location, self.profile, self.runtime
+        # The runner holds no reference to this object, so that both go as soon as it does.
+        load = partial(_load, location, profile, runtime, type(self))
+        model = Model(self.name, self.depth, self.window, not self.reads_ahead, load)
+        exports = folder_of(location, runtime.trust_remote_code) if self.is_exportable else None
+        return Runner(model, runtime, exports)
 
-            if torch.cuda.is_available():
-                return "cuda"
-        return "cpu"
 
-    @cached_property
-    def _may_export(self) -> bool:
-        runtime = self.runtime
-        is_plain = runtime.engine == "torch" or runtime.dtype != "float32"
-        return not is_plain and self._device == "cpu" and self.profile.kind != "xlnet"
+def _load(
+    location: Location, profile: Profile, runtime: Runtime, kind: type[Network], with_head: bool
+) -> Any:
+    from cce.models.huggingface.loading import load_model
 
-    def _exported(self, task: Task) -> tuple[Path, dict[str, int]] | None:
-        if not self._may_export:
-            return None
-        from cce.models.huggingface.engines.onnx_engine import VERDICT_FILE, VERSION
-
-        def build(folder: Path) -> None:
-            from cce.models.huggingface.engines.export import export
-
-            whole = task if task.layers is None else Task(range(self.profile.layers + 1))
-            export(self._torch(whole), self.name, folder)
-
-        try:
-            prepared = folder_of(self.location, self.runtime.trust_remote_code)
-            folder = prepare(prepared / f"{task.name}-{VERSION}", build)
-        except OSError as error:
-            note(
-                f"{self.name} runs on torch: the cache cannot hold its export ({first_line(error)})"
-            )
-            self._may_export = False
-            return None
-        return folder, orjson.loads((folder / VERDICT_FILE).read_bytes())
+    return load_model(location, profile, runtime, kind.head_class, with_head, kind.text_part)

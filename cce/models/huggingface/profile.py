@@ -1,32 +1,25 @@
 """What cce knows of a Hugging Face model without loading it."""
 
-import atexit
-import shutil
-import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import orjson
+from cce.models.language_model import Frame
 
-from cce.messages import first_line, note
-from cce.models.huggingface.locate import Location, are_modules_known
-from cce.models.huggingface.prepared import folder_of, is_whole, prepare
-
-Kind = Literal["causal", "masked", "xlnet", "clip", "encoder"]
 Attention = Literal["bidirectional", "capped"]
 PROFILE_FILE = "profile.json"
 TOKENIZER_FILE = "tokenizer.json"
 STEPS_FILE = "steps.safetensors"
 
 
-class Frame(NamedTuple):
-    """The special tokens around a text."""
+class Architecture(NamedTuple):
+    """What a model's configuration shows of its kind."""
 
-    opening: Sequence[int] = ()
-    closing: Sequence[int] = ()
+    model_type: str
+    has_masked_head: bool
+    has_causal_head: bool
+    is_decoder: bool
+    may_predict: bool  # it is no encoder-decoder, and no decoder that is set to look both ways
+    reads_images: bool
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ class Modules:
 @dataclass(frozen=True)
 class Profile:
     name: str
-    kind: Kind
+    kind: str  # one of kinds.KINDS
     attention: Attention | None
     layers: int
     window: int | None
@@ -68,27 +61,3 @@ class Profile:
     @property
     def tokenizer_frame(self) -> Frame:
         return Frame(self.opening, self.closing)
-
-
-def load_profile(location: Location, trust_remote_code: bool) -> tuple[Profile, Path]:
-    """The profile, and the folder that holds it, with the tokenizer and the modules' weights."""
-
-    def build(folder: Path) -> None:
-        from cce.models.huggingface.inspection.model import write_profile
-
-        write_profile(location, trust_remote_code, folder)
-
-    folder = folder_of(location, trust_remote_code) / "profile"
-    is_known = is_whole(folder) or are_modules_known(location)
-    try:
-        # What was found out offline is kept apart, so that a run that reaches the hub asks it.
-        folder = prepare(folder if is_known else folder.with_name("profile-offline"), build)
-    except OSError as error:
-        note(f"cannot write to the cache ({first_line(error)}), so each start is slow")
-        folder = Path(tempfile.mkdtemp())
-        atexit.register(partial(shutil.rmtree, folder, ignore_errors=True))
-        build(folder)
-    fields = orjson.loads((folder / PROFILE_FILE).read_bytes())
-    modules = fields.pop("modules")
-    fields["are_modules_known"] = is_known
-    return Profile(**fields, modules=modules and Modules(**modules)), folder

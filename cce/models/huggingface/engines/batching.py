@@ -4,26 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cce.models.language_model import Ids, Reading
 from cce.records.record import batched
 
-Ids = tuple[int, ...]
 Feed = dict[str, NDArray[np.int64]]
 # Sentences that start alike share one row, of up to this many tokens. A longer row would share
 # more, but the cost of attention grows with the square of its length.
 PACK_TOKENS = 192
-
-
-class Reading(NamedTuple):
-    """A request for the probability of `tokens[i]` in the output at `positions[i]` of `ids`."""
-
-    ids: Ids
-    positions: Sequence[int]
-    tokens: Sequence[int]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from cce.arrays import Array
 from cce.models.huggingface.engines.batching import Feed
@@ -19,6 +19,16 @@ def is_out_of_memory(error: BaseException) -> bool:
     """Only CUDA and NumPy have an exception for this. The others say it in words."""
     words = "out of memory|(can't|cannot|failed to) allocate memory|bad.alloc"
     return isinstance(error, MemoryError) or bool(re.search(words, str(error), re.IGNORECASE))
+
+
+class Model(NamedTuple):
+    """What an engine needs to know of a model, whatever its kind."""
+
+    name: str
+    depth: int
+    window: int | None
+    is_causal: bool  # no token sees a later one, so sentences can share their openings
+    load: Callable[[bool], Any]  # the torch module, with its head or without
 
 
 @dataclass(frozen=True)

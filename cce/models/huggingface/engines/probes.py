@@ -7,7 +7,8 @@ import numpy as np
 
 from cce.arrays import Array
 from cce.models.huggingface.engines import batching
-from cce.models.huggingface.engines.batching import Feed, Reading
+from cce.models.huggingface.engines.batching import Feed
+from cce.models.language_model import Reading
 
 Run = Callable[[Feed], list[Array]]
 

@@ -2,39 +2,40 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
 from cce.arrays import Array
 from cce.messages import Error, first_line
 from cce.models.huggingface.engines.batching import PACK_TOKENS, Feed
-from cce.models.huggingface.engines.engine import Task, is_out_of_memory
+from cce.models.huggingface.engines.engine import Model, Task, is_out_of_memory
 from cce.models.huggingface.engines.probes import Probe, sees_ahead
 from cce.models.huggingface.engines.programs import HiddenStates, Program, TokenScores
-from cce.models.huggingface.loading import load_model
-from cce.models.huggingface.locate import Location
-from cce.models.huggingface.profile import Profile
-from cce.models.options import Runtime
+
+
+def usable_device(name: str) -> torch.device:
+    """The device of this name, once it has held a tensor."""
+    try:
+        torch.zeros(1).to(device := torch.device(name))
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise Error(f"cannot use --device {name}: {first_line(error)}") from None
+    return device
 
 
 class TorchEngine:
+    """An `Engine` for any model and device."""
+
     workers = 1
 
-    def __init__(
-        self, location: Location, profile: Profile, runtime: Runtime, task: Task, device: str
-    ) -> None:
-        self._name = location.name
-        self._window = profile.window or 10**9
-        try:
-            self._device = torch.device(device)
-            torch.zeros(1).to(self._device)
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise Error(f"cannot use --device {device}: {first_line(error)}") from None
-        model = load_model(location, profile, runtime, with_head=task.layers is None)
+    def __init__(self, facts: Model, model: Any, task: Task, device: torch.device) -> None:
+        self._name = facts.name
+        self._window = facts.window or 10**9
+        self._device = device
         self.program: Program = (
             TokenScores(model, task.word_starts(), task.hide_last)
             if task.layers is None
-            else HiddenStates(model, task.layers, profile.layers)
+            else HiddenStates(model, task.layers, facts.depth)
         )
         self.program.to(self._device).eval()
         self.vocabulary: int = model.config.get_text_config().vocab_size
@@ -45,18 +46,18 @@ class TorchEngine:
             token_bytes = 2**18 + (12 * self.vocabulary if task.layers is None else 0)
             free_bytes, _ = torch.cuda.mem_get_info(self._device)
             self.batch_tokens = min(max(free_bytes // 4 // token_bytes, 512), 65_536)
-        if isinstance(self.program, HiddenStates) and profile.kind == "causal":
+        if isinstance(self.program, HiddenStates) and facts.is_causal:
             with self._running():
                 self.program.find_embedding_layer(torch.arange(1, 3, device=self._device)[None])
-        elif profile.kind == "causal":
-            rounding = 0.01 if runtime.dtype == "float32" else 0.25
+        elif facts.is_causal:
+            rounding = 0.01 if model.dtype == torch.float32 else 0.25
             if sees_ahead(self.run, self.vocabulary, rounding):
                 raise Error(
                     f"{self._name} is saved as a causal model, but its attention is bidirectional: "
                     "it sees the word that it should predict, so it gives no surprisal"
                 )
         if not task.hide_last:
-            self._try_shortcuts(profile.kind == "causal")
+            self._try_shortcuts(facts.is_causal)
 
     def probe(self, length: int, count: int) -> Probe:
         """A probe, with what the model gives for it with no shortcut."""

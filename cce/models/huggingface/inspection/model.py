@@ -13,14 +13,16 @@ from transformers.models.auto import modeling_auto
 from cce.messages import Error
 from cce.models.huggingface.inspection import sentence_modules
 from cce.models.huggingface.inspection import tokenizer as tokenizer_inspection
+from cce.models.huggingface.kinds import KINDS, kind_named
 from cce.models.huggingface.loading import load
 from cce.models.huggingface.locate import Location, settings_folder
+from cce.models.huggingface.network import Network
 from cce.models.huggingface.profile import (
     PROFILE_FILE,
     STEPS_FILE,
     TOKENIZER_FILE,
+    Architecture,
     Attention,
-    Kind,
     Modules,
     Profile,
 )
@@ -37,28 +39,25 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
     tokenizer = load(transformers.AutoTokenizer, *arguments)
     text_config = config.get_text_config()
     attention = _attention(text_config)
-    kind = "encoder" if attention == "bidirectional" else _kind(config, location)
+    kind_name = _kind(config, attention, location)
+    kind = kind_named(kind_name)
     backend = tokenizer_inspection.backend_of(tokenizer, location.name)
     opening, closing = tokenizer_inspection.special_tokens_around(tokenizer, backend, location.name)
     if described.lowercase:
         parts = filter(None, [normalizers.Lowercase(), backend.normalizer])
         backend.normalizer = normalizers.Sequence(list(parts))
-    modules, weights = described.modules, described.weights
-    if kind == "clip":
-        # The text tower's state at the end token, projected.
-        projection = load(transformers.AutoModel, *arguments).text_projection.weight
-        weights["clip.linear.weight"] = projection.detach().float().numpy()
-        step = {"type": "Dense", "name": "clip", "activation": "Identity", "residual": False}
-        modules = modules or Modules([])
-        modules = replace(modules, poolings=["lasttoken"], steps=[step, *modules.steps])
-    elif modules and not modules.poolings and not modules.unsupported:
+    modules, weights = kind.own_modules(
+        described.modules, lambda: load(transformers.AutoModel, *arguments)
+    )
+    weights |= described.weights
+    if modules and not modules.poolings and not modules.unsupported:
         modules = replace(modules, unsupported="no Pooling module")
     elif modules and any(tokenizer("a").get("token_type_ids", ())):
         modules = replace(modules, unsupported="token types")
     unknown = tokenizer_inspection.unknown_token(tokenizer, backend)
     profile = Profile(
         name=location.name,
-        kind=kind,
+        kind=kind_name,
         attention=attention,
         layers=_depth(text_config, location),
         window=_window(text_config, tokenizer),
@@ -66,7 +65,8 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         closing=closing,
         document_start=tokenizer_inspection.document_start(tokenizer, opening, config.model_type),
         chat_frame=tokenizer_inspection.chat_frame(tokenizer),
-        has_class_token=tokenizer.cls_token_id in opening or (kind == "masked" and bool(opening)),
+        has_class_token=tokenizer.cls_token_id in opening
+        or (kind.opens_with_class_token and bool(opening)),
         mask_token=tokenizer.mask_token_id,
         unknown_token=unknown,
         known_characters=tokenizer_inspection.known_characters(backend, unknown),
@@ -83,21 +83,23 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
     (folder / PROFILE_FILE).write_bytes(orjson.dumps(profile))
 
 
-def _kind(config: Any, location: Location) -> Kind:
+def _kind(config: Any, attention: Attention | None, location: Location) -> str:
     model_type = config.model_type
-    architecture = " ".join([*(config.architectures or ()), *_own_classes(config)])
-    if model_type in ("xlnet", "clip"):
-        return "xlnet" if model_type == "xlnet" else "clip"
-    if config.is_encoder_decoder:
-        return "encoder"
-    is_decoder = getattr(config, "is_decoder", False)
-    if "MaskedLM" in architecture or model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
-        return "causal" if is_decoder else "masked"
-    if "CausalLM" in architecture or model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
-        return "causal"
-    if hasattr(config, "vision_config") or model_type == "clip_text_model":
-        raise Error(f"{location.name} is a {model_type} model; of these, cce reads whole CLIP only")
-    return "encoder"
+    classes = " ".join([*(config.architectures or ()), *_own_classes(config)])
+    masked = modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    causal = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+    architecture = Architecture(
+        model_type,
+        has_masked_head="MaskedLM" in classes or model_type in masked,
+        has_causal_head="CausalLM" in classes or model_type in causal,
+        is_decoder=getattr(config, "is_decoder", False),
+        may_predict=attention != "bidirectional" and not config.is_encoder_decoder,
+        reads_images=hasattr(config, "vision_config") or model_type == "clip_text_model",
+    )
+    for name in KINDS:
+        if kind_named(name).recognises(architecture):
+            return name
+    raise Error(f"{location.name} is a {model_type} model; of these, cce reads whole CLIP only")
 
 
 def _own_classes(config: Any) -> list[str]:
@@ -120,8 +122,10 @@ def _attention(config: Any) -> Attention | None:
     return "capped" if getattr(config, "attn_logit_softcapping", None) else None
 
 
-def _no_head(config: Any, kind: Kind, modules: Modules | None, tokenizer: Any) -> str | None:
-    if kind in ("encoder", "clip") or (kind == "masked" and tokenizer.mask_token_id is None):
+def _no_head(
+    config: Any, kind: type[Network], modules: Modules | None, tokenizer: Any
+) -> str | None:
+    if not kind.head_class or (kind.needs_mask_token and tokenizer.mask_token_id is None):
         return "it is neither a causal nor a masked language model"
     # A head tied to the embeddings loads without complaint, though training has left it behind.
     if modules:

@@ -1,0 +1,19 @@
+"""Any other model of text, such as T5's encoder. It gives vectors, and no probabilities."""
+
+from typing import Any
+
+from cce.models.huggingface.network import Network
+from cce.models.huggingface.profile import Architecture
+
+
+class Encoder(Network):
+    """Of a model that also has a decoder, only the encoder is run."""
+
+    @staticmethod
+    def recognises(model: Architecture) -> bool:
+        return not model.may_predict or not model.reads_images
+
+    @staticmethod
+    def text_part(model: Any) -> Any:
+        has_decoder = model.config.is_encoder_decoder and hasattr(model, "decoder")
+        return model.get_encoder() if has_decoder else model

@@ -1,0 +1,182 @@
+"""Running a model in batches, from its ONNX export where that was checked, and else on torch."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import orjson
+
+from cce.arrays import Array
+from cce.messages import Error, first_line, note
+from cce.models.huggingface.engines import batching
+from cce.models.huggingface.engines.engine import (
+    SCORES,
+    Engine,
+    Model,
+    Task,
+    is_out_of_memory,
+    layer_name,
+)
+from cce.models.huggingface.prepared import prepare
+from cce.models.language_model import Ids, Reading
+from cce.models.options import Runtime
+from cce.stats import Floats
+
+if TYPE_CHECKING:
+    from cce.models.huggingface.engines.torch_engine import TorchEngine
+
+T = TypeVar("T")
+_SMALL_JOB_TOKENS = 1000
+
+
+class Runner:
+    """One model's engines. `exports` is the folder for its ONNX copies, if it may have any."""
+
+    def __init__(self, model: Model, runtime: Runtime, exports: Path | None) -> None:
+        self._model, self._runtime = model, runtime
+        is_plain = runtime.engine == "torch" or runtime.dtype != "float32"
+        self._exports = None if is_plain else exports
+        self._engines: dict[tuple[object, ...], Engine] = {}
+        self._weights: dict[bool, Any] = {}  # with the head, and without
+
+    def states(
+        self,
+        sequences: Sequence[Ids],
+        layers: Sequence[int],
+        reduce: Callable[[list[int], list[Array]], T],
+    ) -> Iterator[T]:
+        """For each batch, `reduce` of its indexes and its states at the layers, which ascend."""
+        if not sequences:
+            return
+        lengths = list(map(len, sequences))
+        engine = self._engine(Task(layers), lengths)
+
+        def run(batch: list[int]) -> T:
+            ids = np.array([sequences[index] for index in batch], np.int64)
+            return reduce(batch, engine.run({"ids": ids}))
+
+        yield from self._in_batches(run, lengths, engine)
+
+    def scores(
+        self, readings: Sequence[Reading], task: Task, advance: Callable[[float], None]
+    ) -> tuple[Floats, Floats]:
+        """For each token of the readings: its log probability, and that of any word's start."""
+        results = np.empty((2, sum(len(reading.tokens) for reading in readings)))
+        if not readings:
+            return results[0], results[1]
+        engine = self._engine(task, [len(reading.ids) for reading in readings])
+        rows = batching.rows(readings, engine.pack_tokens)
+
+        def run(batch: list[int]) -> int:
+            chosen = [rows[index] for index in batch]
+            slots = [slot for row in chosen for slot in row.slots]
+            results[:, slots] = engine.run(batching.feed(chosen))
+            return len(batch)
+
+        for count in self._in_batches(run, [len(row.ids) for row in rows], engine):
+            advance(count / len(rows))
+        if not np.isfinite(results).all():
+            dtype = self._runtime.dtype
+            raise Error(f"{self._model.name} gave a score that is not finite, in {dtype}")
+        return results[0], results[1]
+
+    def _in_batches(
+        self, run: Callable[[list[int]], T], lengths: Iterable[int], engine: Engine
+    ) -> Iterator[T]:
+        batch_tokens = self._runtime.batch_tokens or engine.batch_tokens
+        batches = batching.by_length(lengths, batch_tokens)
+        remedy = (
+            f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
+        )
+        with self._minding_memory(remedy):
+            if engine.workers == 1:
+                yield from map(run, batches)
+                return
+            pool = ThreadPoolExecutor(engine.workers)
+            try:
+                yield from pool.map(run, batches)
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def _minding_memory(self, remedy: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            raise Error(f"{self._model.name} ran out of memory; {remedy}") from None
+
+    def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
+        """The export, if it was checked at these lengths. Otherwise torch."""
+        exported = self._exported(task)
+        if exported and max(lengths) > exported[1]["longest"]:
+            exported = None
+        job = (tuple(task.layers or ()), task.hide_last, exported is not None)
+        is_small = bool(exported) and sum(lengths) < _SMALL_JOB_TOKENS
+        key = (*job, is_small and (*job, False) not in self._engines)
+        if key not in self._engines:
+            if exported:
+                from cce.models.huggingface.engines.onnx_engine import OnnxEngine
+
+                folder, verdict = exported
+                outputs = SCORES if task.layers is None else [layer_name(n) for n in task.layers]
+                self._engines[key] = OnnxEngine(folder, outputs, verdict["pack_tokens"], is_small)
+            else:
+                self._engines[key] = self.on_torch(task, self._weights)
+        return self._engines[key]
+
+    def on_torch(self, task: Task, weights: dict[bool, Any]) -> "TorchEngine":
+        """An engine for the task. The weights that it loads are kept in `weights`."""
+        from cce.models.huggingface.engines.torch_engine import TorchEngine, usable_device
+
+        remedy = "its weights do not fit, whatever --batch-tokens is; use a smaller model"
+        if self._runtime.dtype == "float32":
+            remedy += ", or --dtype bfloat16, which halves them"
+        device, with_head = usable_device(self._device), task.layers is None
+        with self._minding_memory(remedy):
+            if with_head not in weights:
+                weights[with_head] = self._model.load(with_head)
+            return TorchEngine(self._model, weights[with_head], task, device)
+
+    @cached_property
+    def _device(self) -> str:
+        if self._runtime.device != "auto":
+            return self._runtime.device
+        # Asking torch takes seconds, so it is asked only on a machine with a GPU's driver.
+        if (
+            shutil.which("nvidia-smi")
+            or os.path.exists("/dev/nvidiactl")
+            or os.path.exists("/dev/kfd")
+        ):
+            import torch
+
+            if torch.cuda.is_available():
+                return "cuda"
+        return "cpu"
+
+    def _exported(self, task: Task) -> tuple[Path, dict[str, int]] | None:
+        if self._exports is None or self._device != "cpu":
+            return None
+        from cce.models.huggingface.engines.onnx_engine import VERDICT_FILE, VERSION
+
+        def build(folder: Path) -> None:
+            from cce.models.huggingface.engines.export import export
+
+            whole = task if task.layers is None else Task(range(self._model.depth + 1))
+            export(self.on_torch(whole, {}), self._model.name, folder)
+
+        try:
+            folder = prepare(self._exports / f"{task.name}-{VERSION}", build)
+        except OSError as error:
+            cause = f"the cache cannot hold its export ({first_line(error)})"
+            note(f"{self._model.name} runs on torch: {cause}")
+            self._exports = None
+            return None
+        return folder, orjson.loads((folder / VERDICT_FILE).read_bytes())
