@@ -9,7 +9,7 @@ import numpy as np
 
 from cce.arrays import blocks, usable_rows
 from cce.compounds import folds
-from cce.compounds.methods import Fit, Problem
+from cce.compounds.methods.algebra import Fit, Problem
 from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
 from cce.compounds.triples import VECTORS, Triples, item_groups, items_digest
 from cce.formats.options import Input

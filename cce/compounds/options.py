@@ -13,15 +13,15 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "add": Method("methods:add"),
-    "weighted": Method("methods:weighted", least_items=10),
-    "multiply": Method("methods:multiply"),
-    "dilation": Method("methods:dilation", least_items=10),
-    "ridge": Method("ridge:ridge", least_items=500),
-    "mlp": Method("mlp:mlp", least_items=10, is_default=False),
-    "mean": Method("methods:mean", least_items=10),
-    "c1": Method("methods:c1"),
-    "c2": Method("methods:c2"),
+    "add": Method("methods.algebra:add"),
+    "weighted": Method("methods.algebra:weighted", least_items=10),
+    "multiply": Method("methods.algebra:multiply"),
+    "dilation": Method("methods.algebra:dilation", least_items=10),
+    "ridge": Method("methods.ridge:ridge", least_items=500),
+    "mlp": Method("methods.mlp:mlp", least_items=10, is_default=False),
+    "mean": Method("methods.algebra:mean", least_items=10),
+    "c1": Method("methods.algebra:c1"),
+    "c2": Method("methods.algebra:c2"),
 }
 CONTROLS = ("mean", "c1", "c2")
 _FITTED = tuple(name for name, method in METHODS.items() if method.least_items)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cce.arrays import Matrix, blocks
 from cce.compounds.folds import Split
-from cce.compounds.methods import Fit, Problem, ready
+from cce.compounds.methods.algebra import Fit, Problem, ready
 from cce.compounds.triples import Triples
 from cce.stats import Codes
 

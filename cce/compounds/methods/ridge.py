@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 
 from cce.arrays import Matrix, cosine, dot
 from cce.compounds.folds import Split, held_out_folds
-from cce.compounds.methods import Fit, Problem, ready
+from cce.compounds.methods.algebra import Fit, Problem, ready
 from cce.compounds.triples import Triples
 from cce.messages import Error
 from cce.stats import Codes, Floats
