@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from comparison import Row, compare, not_run, published, study_name
 
-from cce.compounds.options import CONTROLS
+from cce.compounds.methods.registry import CONTROLS
 from cce.formats.display import render
 from cce.formats.options import Input, Output
 from cce.formats.read import read_records

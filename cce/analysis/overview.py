@@ -7,6 +7,7 @@ from typing import Any
 
 from cce.analysis.jsdiv import summarise
 from cce.analysis.options import Summary
+from cce.compounds.methods.registry import METHODS
 from cce.formats.display import render
 from cce.messages import printable
 from cce.records.groups import GroupKey
@@ -14,17 +15,7 @@ from cce.records.record import Record
 
 _LEAST_FOR_SUMMARY = 10
 _EVEN = 0.02
-_MEANINGS = {
-    "add": "the two parts added",
-    "weighted": "a weighted sum of the parts",
-    "multiply": "the parts multiplied",
-    "dilation": "the second part, stretched along the first",
-    "ridge": "a learned linear map of the parts",
-    "mlp": "a small learned network",
-    "mean": "control: the average compound",
-    "c1": "control: the first part alone",
-    "c2": "control: the second part alone",
-}
+_MEANINGS = {name: "control: " * each.is_control + each.meaning for name, each in METHODS.items()}
 
 
 def overview(scores: Sequence[Record], style: str, seed: int) -> str:

@@ -21,7 +21,8 @@ from cce.cli.base import (
     refuse_typed,
     section,
 )
-from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
+from cce.compounds.methods.registry import METHODS
+from cce.compounds.options import FITTING_OPTIONS, Composition
 from cce.datasets.options import Splitting
 from cce.models.options import DEFAULT_EMBEDDER, POOLINGS, Embedding, Service
 
@@ -61,10 +62,10 @@ def _grid(text: str) -> tuple[float, float, float]:
     return start, stop, step
 
 
-def _penalty(text: str) -> float | None:
+def _penalty(text: str) -> float | str:
     if text != "auto" and not 0 < float(text) < math.inf:
         raise ValueError("it must be above 0, or auto")
-    return None if text == "auto" else float(text)
+    return text if text == "auto" else float(text)
 
 
 splitting = bundle(

@@ -15,7 +15,7 @@ from cce.cli.base import (
     option,
     refuse_typed,
 )
-from cce.compounds.options import METHODS
+from cce.compounds.methods.registry import METHODS
 from cce.formats.options import Input, Output
 from cce.messages import Error
 from cce.plots.options import FIGURE_FORMATS, KINDS, Plotting

@@ -1,6 +1,5 @@
 """Predicting each compound's vector from its parts', by methods that have never seen it."""
 
-import pkgutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -9,8 +8,9 @@ import numpy as np
 
 from cce.arrays import blocks, usable_rows
 from cce.compounds import folds
-from cce.compounds.methods.algebra import Fit, Problem
-from cce.compounds.options import FITTING_OPTIONS, METHODS, Composition
+from cce.compounds.methods.base import Fold, Method
+from cce.compounds.methods.registry import METHODS
+from cce.compounds.options import FITTING_OPTIONS, Composition
 from cce.compounds.triples import VECTORS, Triples, item_groups, items_digest
 from cce.formats.options import Input
 from cce.formats.read import read_records
@@ -18,7 +18,7 @@ from cce.messages import Error, counted, note
 from cce.records.earlier import make_way
 from cce.records.groups import Group, GroupKey
 from cce.records.record import Record
-from cce.records.signature import digest
+from cce.records.signature import Signature, digest
 from cce.records.skipping import Skipper
 from cce.stats import Codes
 
@@ -36,11 +36,13 @@ def compose(
     unused = {*options.given, *([] if pool is None else ["train"])}
     for group in groups:
         sources = None if pool is None else _training_for(group, pool)
-        problem, names = _plan(group, sources, options, notes)
+        data, splits, names = _plan(group, sources, options, notes)
         unused = {option for option in unused if not _is_used(option, names)}
         if unused and group is groups[-1]:
             raise _unused(min(unused))
-        yield from _compose_group(group, sources, problem, names, notes)
+        methods = {name: _estimator(name, options) for name in names}
+        signature = group.key.signed.then("compose", _settings(options, group, sources))
+        yield from _compose_group(group, data, splits, methods, signature, notes)
     for message in notes:
         note(message)
 
@@ -109,14 +111,14 @@ def _distinct(labels: Iterable[tuple[Any, ...]]) -> int:
 
 def _plan(
     group: Group, training: list[Group] | None, options: Composition, notes: dict[str, None]
-) -> tuple[Problem, list[str]]:
+) -> tuple[Triples, list[folds.Split], list[str]]:
     """Which items predict which, and by which methods."""
     data = Triples(group, *(training or ()))
-    family, splits = np.arange(len(data)), []
+    splits = []
     items = _distinct(data.labels[len(group) :] if training else data.labels)
     if any(METHODS[name].least_items for name in _chosen(options, items, True, group.key, {})):
         also = [label[3] for label in data.labels] if options.group_by else []
-        family = folds.families(data.labels, options.language, also)
+        data.family = family = folds.families(data.labels, options.language, also)
         if training:
             splits = folds.separate_training(family, len(group))
             items = _distinct(data.labels[row] for split in splits for row in split.train)
@@ -124,24 +126,26 @@ def _plan(
             splits = folds.held_out_folds(family, options.folds, options.seed)
     names = _chosen(options, items, bool(splits), group.key, notes)
     splits = splits or [folds.Split(np.arange(0), np.arange(len(group)))]
-    return Problem(data, splits, family, options), names
+    return data, splits, names
+
+
+def _estimator(name: str, options: Composition) -> Method:
+    entry = METHODS[name]
+    arguments = {own: getattr(options, option) for own, option in entry.arguments.items()}
+    method: Method = entry.estimator()(**arguments)
+    return method
 
 
 def _compose_group(
     group: Group,
-    training: list[Group] | None,
-    problem: Problem,
-    names: Sequence[str],
+    data: Triples,
+    splits: list[folds.Split],
+    methods: dict[str, Method],
+    signature: Signature,
     notes: dict[str, None],
 ) -> Iterator[Record]:
-    data, splits, options = problem.data, problem.splits, problem.options
-    fits: dict[str, list[Fit]] = {
-        name: list(pkgutil.resolve_name(f"cce.compounds.{METHODS[name].function}")(problem))
-        for name in names
-    }
-    settings = _settings(options, group, training)
-    extended = str(group.key.signed.then("compose", settings))
-
+    names = list(methods)
+    fits = {name: list(method.folds(data, splits)) for name, method in methods.items()}
     place = np.argsort(data.sources[0][1])  # of each record, among the sorted items
     fold_of = np.empty(len(group), np.intp)
     for fold, split in enumerate(splits):
@@ -156,22 +160,23 @@ def _compose_group(
         for offset, fold in enumerate(block_folds.tolist()):
             record = group.record(block.start + offset, with_vectors=True)
             brought = {n: v for n, v in record.pop("predicted", {}).items() if n not in METHODS}
-            record["signature"] = extended
+            record["signature"] = str(signature)
             record["predicted"] = {name: predicted[name][offset] for name in names} | brought
             record["fit"] = {
-                name: fits[name][fold].parameters for name in names if fits[name][fold].parameters
+                name: fits[name][fold].reported for name in names if fits[name][fold].reported
             }
             yield record
     for name, count in undefined.items():
         notes[f"{group.key}: {name} gives no usable vector for {counted(count, 'item')}"] = None
 
 
-def _predict(fits: list[Fit], rows: Codes, row_folds: Codes, size: int) -> list[Any]:
+def _predict(fits: list[Fold], rows: Codes, row_folds: Codes, size: int) -> list[Any]:
     """A prediction that is zero, as the product of two sparse vectors may be, is None."""
     predicted = np.empty((len(rows), size), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for fold, fit in enumerate(fits):
-            predicted[row_folds == fold] = fit.predict(rows[row_folds == fold])
+            if (own := row_folds == fold).any():
+                predicted[own] = fit.at(rows[own])
     usable = usable_rows(predicted)
     return [
         vector if is_usable else None
@@ -195,8 +200,6 @@ def _settings(
             name: grid and ":".join(f"{value:.12g}" for value in grid)
             for name, grid in grids.items()
         },
-        "ridge_alpha": None
-        if options.ridge_alpha == default.ridge_alpha
-        else options.ridge_alpha or "auto",
+        "ridge_alpha": None if options.ridge_alpha == default.ridge_alpha else options.ridge_alpha,
         "seed": options.seed,
     }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cce.arrays import Array, usable_rows
-from cce.compounds.options import METHODS
+from cce.compounds.methods.registry import METHODS
 from cce.datasets.entries import SEPARATORS
 from cce.datasets.items import ITEMS, ROLES, tidy
 from cce.messages import Error, listing, note, progress, quote

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from cce.arrays import Matrix, blocks, cosine, dot, normalise
-from cce.compounds.options import METHODS, SEED
+from cce.compounds.methods.registry import METHODS
+from cce.compounds.options import SEED
 from cce.compounds.triples import COMPOUND, canonical_rows, item_groups, items_digest
 from cce.datasets.items import ROLES
 from cce.messages import Error, note

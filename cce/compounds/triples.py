@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from cce.arrays import Matrix, blocks, dot
+from cce.arrays import Matrix, blocks
+from cce.compounds.methods.items import Items, Rows
 from cce.datasets.items import ITEMS, ROLES
 from cce.records.fields import Path
 from cce.records.groups import Group, split_groups
@@ -15,7 +15,7 @@ from cce.records.record import Record
 from cce.records.shapes import stream_shape
 from cce.records.signature import digest
 from cce.records.skipping import Skipper
-from cce.stats import Codes, Floats
+from cce.stats import Codes
 
 COMPOUND: Path = ("vectors", "compound")
 VECTORS = replace(
@@ -68,71 +68,35 @@ def items_digest(group: Group) -> str:
     return digest(sorted(label[:3] for label in group.labels))
 
 
-class Constituents(NamedTuple):
-    """Constituents repeat, so each distinct vector is held once."""
-
-    table: Matrix
-    word: Codes  # each item's row of the table
-
-    def at(self, rows: Codes | slice) -> Matrix:
-        return self.table[self.word[rows]]
-
-
-class Products(NamedTuple):
-    """Enough to know the cosine of w with any mix of u and v."""
-
-    uu: Floats
-    uv: Floats
-    vv: Floats
-    uw: Floats
-    vw: Floats
-    ww: Floats
-
-
-class Triples:
-    """w, u and v for the items of some groups, one group after the other."""
+class Triples(Items):
+    """The items of some groups, one group after the other. Their vectors are read when needed."""
 
     def __init__(self, *groups: Group) -> None:
         self.sources = [(group, canonical_rows(group)) for group in groups]
         self.labels = [group.labels[row] for group, rows in self.sources for row in rows]
+        self.words = [label[1:3] for label in self.labels]
+        self.family = np.arange(len(self.labels))
         self.size = groups[0].size
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def _blocks(self, path: Path) -> Iterator[Matrix]:
+    def _vectors(self, role: str) -> Iterator[Matrix]:
         for group, rows in self.sources:
             for block in blocks(len(rows)):
-                yield group.matrix(path, rows[block])
+                yield from group.matrix(("vectors", role), rows[block])
 
     @cached_property
-    def w(self) -> Matrix:
-        w = np.empty((len(self), self.size), np.float32)
-        start = 0
-        for block in self._blocks(COMPOUND):
-            w[start : start + len(block)] = block
-            start += len(block)
-        return w
-
-    def _constituents(self, role: str) -> Constituents:
-        distinct: dict[bytes, int] = {}
-        vectors = (vector for block in self._blocks(("vectors", role)) for vector in block)
-        index = [distinct.setdefault(vector.tobytes(), len(distinct)) for vector in vectors]
-        table = np.frombuffer(bytearray().join(distinct), np.float32).reshape(-1, self.size)
-        return Constituents(table, np.array(index, np.intp))
+    def w(self) -> Matrix:  # type: ignore[override]
+        """The compounds' vectors."""
+        return np.fromiter(self._vectors("compound"), (np.float32, self.size), len(self))
 
     @cached_property
-    def u(self) -> Constituents:
-        return self._constituents("c1")
+    def u(self) -> Rows:  # type: ignore[override]
+        """The first constituents' vectors."""
+        return Rows.distinct(self._vectors("c1"), self.size)
 
     @cached_property
-    def v(self) -> Constituents:
-        return self._constituents("c2")
-
-    @cached_property
-    def products(self) -> Products:
-        parts = []
-        for block in blocks(len(self)):
-            u, v, w = self.u.at(block), self.v.at(block), self.w[block]
-            parts.append([dot(u, u), dot(u, v), dot(v, v), dot(u, w), dot(v, w), dot(w, w)])
-        return Products(*np.concatenate(parts, axis=1))
+    def v(self) -> Rows:  # type: ignore[override]
+        """The second constituents' vectors."""
+        return Rows.distinct(self._vectors("c2"), self.size)

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 from cce.analysis.jsdiv import summarise
 from cce.analysis.observations import scores_shape
 from cce.analysis.options import Summary
-from cce.compounds.options import CONTROLS
+from cce.compounds.methods.registry import CONTROLS
 from cce.messages import Error
 from cce.plots import style
 from cce.plots.options import Plotting

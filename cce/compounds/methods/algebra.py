@@ -1,96 +1,117 @@
-"""The composition functions that are a line of algebra, and the controls.
+"""The composition functions that are a line of algebra, and the controls."""
 
-A method takes a `Problem` and gives one `Fit` for each of its splits.
-"""
-
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
 
 import numpy as np
 
 from cce.arrays import Matrix, blocks, dot
 from cce.compounds.folds import Split
-from cce.compounds.options import Composition
-from cce.compounds.triples import Products, Triples
-from cce.stats import Codes, Floats
+from cce.compounds.methods.base import Applied, Fold, Method, Parameters
+from cce.compounds.methods.items import Items, Products, Vectors, Words
+from cce.stats import Floats
+
+Grid = tuple[float, float, float]  # start, stop and step
 
 
-class Problem(NamedTuple):
-    data: Triples
-    splits: list[Split]
-    family: Codes  # twins share a number
-    options: Composition
+class _Fixed(Method):
+    learns = False
+    is_row_by_row = True
 
 
-class Fit(NamedTuple):
-    predict: Callable[[Codes], Matrix]  # for some of the split's test items
-    parameters: dict[str, float]
+class Add(_Fixed):
+    """u + v."""
+
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        return u + v
 
 
-def ready(predicted: Matrix, test: Codes, **parameters: float) -> Fit:
-    """The fit of a method that has predicted all its test items at once."""
-    return Fit(lambda rows: predicted[np.searchsorted(test, rows)], parameters)
+class Multiply(_Fixed):
+    """u times v, element by element."""
+
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        return u * v
 
 
-def weighted_sum(u: Matrix, v: Matrix, alpha: float) -> Matrix:
-    return np.asarray(alpha * u + (1 - alpha) * v, np.float32)
+class FirstPart(_Fixed):
+    """A control: u alone."""
+
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        return u
 
 
-def dilate(u: Matrix, v: Matrix, stretch: float) -> Matrix:
-    return np.asarray(dot(u, u)[:, None] * v + (stretch - 1) * dot(u, v)[:, None] * u, np.float32)
+class SecondPart(_Fixed):
+    """A control: v alone."""
+
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        return v
 
 
-def _of_parts(data: Triples, function: Callable[[Matrix, Matrix], Any], **parameters: float) -> Fit:
-    return Fit(lambda rows: function(data.u.at(rows), data.v.at(rows)), parameters)
+class Mean(Method):
+    """A control: the mean of the training items' w, whatever the parts are."""
+
+    is_row_by_row = True
+
+    def _fit(self, u: Vectors, v: Vectors, w: Vectors, words: Words | None) -> Parameters:
+        total = sum(w[block].sum(axis=0, dtype=np.float64) for block in blocks(len(w)))
+        return {"mean": np.asarray(total / len(w), np.float32)}
+
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        return np.broadcast_to(self.parameters_["mean"], u.shape)
 
 
-def _unfitted(function: Callable[[Matrix, Matrix], Any]) -> Callable[[Problem], list[Fit]]:
-    return lambda problem: [_of_parts(problem.data, function) for _ in problem.splits]
+@dataclass
+class _Mix(Method):
+    """a u + b v, where one number decides a and b. It needs only the items' dot products."""
+
+    is_row_by_row = True
+    grid: Grid | None = None
+
+    def _fit_products(self, products: Products) -> Parameters:
+        raise NotImplementedError
+
+    def _fit(self, u: Vectors, v: Vectors, w: Vectors, words: Words | None) -> Parameters:
+        return self._fit_products(Products.of(u, v, w))
+
+    def folds(self, items: Items, splits: Sequence[Split]) -> Iterator[Fold]:
+        for train, _ in splits:
+            parameters = self._fit_products(items.products.only(train))
+            yield Applied(copy(self).with_parameters(parameters), items)
 
 
-add = _unfitted(lambda u, v: u + v)
-multiply = _unfitted(lambda u, v: u * v)
-c1 = _unfitted(lambda u, v: u)
-c2 = _unfitted(lambda u, v: v)
+class Weighted(_Mix):
+    """alpha u + (1 - alpha) v, at the highest mean cosine. `grid` limits the search for alpha."""
+
+    def _fit_products(self, products: Products) -> Parameters:
+        alpha = _best(lambda a, p: _mean_cosine(a, 1 - a, p), products, self.grid, 0.5)
+        return {"alpha": np.array(alpha)}
+
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        alpha = self.reported["alpha"]
+        return np.asarray(alpha * u + (1 - alpha) * v, np.float32)
+
+    @property
+    def reported(self) -> dict[str, float]:
+        alpha = self.parameters_["alpha"].item()
+        return {"alpha": alpha, "beta": 1 - alpha}
 
 
-def mean(problem: Problem) -> Iterator[Fit]:
-    w = problem.data.w
-    for train, _ in problem.splits:
-        total = sum(w[train[block]].sum(axis=0, dtype=np.float64) for block in blocks(len(train)))
-        yield Fit(partial(_repeat, np.asarray(total / len(train), np.float32)), {})
+class Dilation(_Mix):
+    """(u.u) v + (lambda - 1) (u.v) u, at the highest mean cosine. `grid` limits the search."""
 
+    def _fit_products(self, products: Products) -> Parameters:
+        stretch = _best(lambda s, p: _mean_cosine((s - 1) * p.uv, p.uu, p), products, self.grid, 1)
+        return {"lambda": np.array(stretch)}
 
-def _repeat(vector: Matrix, rows: Codes) -> Matrix:
-    return np.broadcast_to(vector, (len(rows), len(vector)))
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        stretch = self.reported["lambda"]
+        dilated = dot(u, u)[:, None] * v + (stretch - 1) * dot(u, v)[:, None] * u
+        return np.asarray(dilated, np.float32)
 
-
-def weighted(problem: Problem) -> Iterator[Fit]:
-    for products in _training_products(problem):
-        alpha = _best(
-            lambda a, p: _mean_cosine(a, 1 - a, p), products, problem.options.alpha_grid, 0.5
-        )
-        yield _of_parts(
-            problem.data, partial(weighted_sum, alpha=alpha), alpha=alpha, beta=1 - alpha
-        )
-
-
-def dilation(problem: Problem) -> Iterator[Fit]:
-    for products in _training_products(problem):
-        stretch = _best(
-            lambda s, p: _mean_cosine((s - 1) * p.uv, p.uu, p),
-            products,
-            problem.options.lambda_grid,
-            1.0,
-        )
-        yield _of_parts(problem.data, partial(dilate, stretch=stretch), **{"lambda": stretch})
-
-
-def _training_products(problem: Problem) -> Iterator[Products]:
-    return (
-        Products(*(each[train] for each in problem.data.products)) for train, _ in problem.splits
-    )
+    @property
+    def reported(self) -> dict[str, float]:
+        return {"lambda": self.parameters_["lambda"].item()}
 
 
 def _mean_cosine(a: Floats | float, b: Floats | float, p: Products) -> float:
@@ -104,7 +125,7 @@ def _mean_cosine(a: Floats | float, b: Floats | float, p: Products) -> float:
 def _best(
     merit: Callable[[float, Products], float],
     products: Products,
-    grid: tuple[float, float, float] | None,
+    grid: Grid | None,
     centre: float,
 ) -> float:
     """The value of the highest merit, on the grid or else on the whole line."""

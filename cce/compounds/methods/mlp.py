@@ -1,18 +1,19 @@
 """The study's perceptron: [u; v] -> 256 -> 128 -> d, with ReLU and a cosine loss."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cce.arrays import Matrix, blocks
-from cce.compounds.folds import Split
-from cce.compounds.methods.algebra import Fit, Problem, ready
-from cce.compounds.triples import Triples
-from cce.stats import Codes
+from cce.arrays import Matrix
+from cce.compounds.methods.base import Method, Parameters
+from cce.compounds.methods.items import Vectors, Words
 
+_HIDDEN = (256, 128)
 _EPOCHS = 15
 _LEAST_STEPS = 200
 _BATCH = 256
@@ -20,48 +21,55 @@ _LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.3
 
 
-def mlp(problem: Problem) -> Iterator[Fit]:
-    for split in problem.splits:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(problem.options.seed)
-            predicted = _fit_and_predict(problem.data, split)
-        yield ready(predicted, split.test)
+@dataclass
+class MLP(Method):
+    """A network with two hidden layers. `seed` decides its first weights and its batches."""
+
+    seed: int = 42
+
+    def _fit(self, u: Vectors, v: Vectors, w: Vectors, words: Words | None) -> Parameters:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            torch.default_generator.manual_seed(self.seed)
+            return {name: tensor.detach().numpy() for name, tensor in _train(u, v, w).items()}
+
+    def _predict(self, u: Matrix, v: Matrix, words: Words | None) -> Matrix:
+        tensors = {name: torch.from_numpy(array) for name, array in self.parameters_.items()}
+        return _forward(tensors, _joined(u, v)).numpy()
 
 
-def _fit_and_predict(data: Triples, split: Split) -> Matrix:
-    def parts(rows: Codes) -> Tensor:
-        return torch.from_numpy(np.hstack([data.u.at(rows), data.v.at(rows)]))
+def _joined(u: Matrix, v: Matrix) -> Tensor:
+    return torch.from_numpy(np.hstack([u, v]))
 
+
+def _forward(tensors: Mapping[str, Tensor], parts: Tensor) -> Tensor:
+    x = (parts - tensors["parts.mean"]) / tensors["parts.scale"]
+    for n in range(len(_HIDDEN) + 1):
+        x = nn.functional.linear(x.relu() if n else x, tensors[f"{n}.weight"], tensors[f"{n}.bias"])
+    return tensors["compound.mean"] + tensors["compound.scale"] * x
+
+
+def _train(u: Vectors, v: Vectors, w: Vectors) -> dict[str, Tensor]:
+    count, size = w.shape
     # Embeddings share a large mean, so the network works on what is left without it.
-    train = split.train
-    sample = train[torch.randperm(len(train))[:2048].numpy()]
-    (x_mean, x_scale), (w_mean, w_scale) = (
-        (matrix.mean(0), (matrix - matrix.mean(0)).square().mean().sqrt().clamp(min=1e-12))
-        for matrix in (parts(sample), torch.from_numpy(data.w[sample]))
-    )
-    network = nn.Sequential(
-        nn.Linear(2 * data.size, 256),
-        nn.ReLU(),
-        nn.Linear(256, 128),
-        nn.ReLU(),
-        nn.Linear(128, data.size),
-    )
+    sample = torch.randperm(count)[:2048].numpy()
+    tensors = {}
+    sampled = {"parts": _joined(u[sample], v[sample]), "compound": torch.from_numpy(w[sample])}
+    for name, matrix in sampled.items():
+        tensors[f"{name}.mean"] = mean = matrix.mean(0)
+        tensors[f"{name}.scale"] = (matrix - mean).square().mean().sqrt().clamp(min=1e-12)
+    layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise([2 * size, *_HIDDEN, size]))
+    tensors |= dict(layers.named_parameters())
 
-    def predict(rows: Codes) -> Tensor:
-        return torch.as_tensor(w_mean + w_scale * network((parts(rows) - x_mean) / x_scale))
-
-    batches = math.ceil(len(train) / _BATCH)
+    batches = math.ceil(count / _BATCH)
     epochs = max(_EPOCHS, math.ceil(_LEAST_STEPS / batches))
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+    optimizer = torch.optim.AdamW(layers.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, epochs * batches)
     for _ in range(epochs):
-        for rows in np.array_split(train[torch.randperm(len(train)).numpy()], batches):
-            loss = 1 - torch.cosine_similarity(predict(rows), torch.from_numpy(data.w[rows])).mean()
+        for rows in np.array_split(torch.randperm(count).numpy(), batches):
+            predicted = _forward(tensors, _joined(u[rows], v[rows]))
+            loss = 1 - torch.cosine_similarity(predicted, torch.from_numpy(w[rows])).mean()
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             schedule.step()
-    with torch.no_grad():
-        return np.concatenate(
-            [predict(split.test[block]).numpy() for block in blocks(len(split.test))]
-        )
+    return tensors
