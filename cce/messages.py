@@ -1,5 +1,6 @@
 """What cce says on standard error: failures, notes and progress."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -14,8 +15,38 @@ class Error(Exception):
     """A failure that one line explains to the user."""
 
 
+class UsageError(Error):
+    """A wrong call: an option's value, or options that do not go together."""
+
+
 class RowError(Error):
     """One row cannot be used; `--skip-invalid` may drop it."""
+
+
+FAILURES = (Error, OSError, MemoryError, UnicodeEncodeError)  # those that are no fault of cce's
+
+
+def explain(error: BaseException) -> str:
+    """The one line for any of the `FAILURES`."""
+    if isinstance(error, OSError):
+        return (f"{error.filename}: " if error.filename else "") + (error.strerror or str(error))
+    if isinstance(error, UnicodeEncodeError):
+        return "an argument or a file's name is not valid UTF-8"
+    return "out of memory" if isinstance(error, MemoryError) else str(error)
+
+
+def is_debugging() -> bool:
+    """Whether CCE_DEBUG asks for the traceback behind each error."""
+    return os.environ.get("CCE_DEBUG", "0") not in ("", "0")
+
+
+def no_such(what: str, typed: str, names: Iterable[str]) -> str:
+    """The message for a mistyped name, with the closest right one."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(typed.lower(), names := list(names), 1)
+    advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(names)}."
+    return f"No such {what} {typed!r}. {advice}"
 
 
 def printable(text: str) -> str:

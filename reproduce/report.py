@@ -10,10 +10,11 @@ from typing import NamedTuple
 from comparison import Row, compare, not_run, published, study_name
 
 from cce.compounds.methods.registry import CONTROLS
+from cce.formats.destinations import write_lines
 from cce.formats.display import render
 from cce.formats.options import Input, Output
 from cce.formats.read import read_records
-from cce.formats.write import write_lines, write_records
+from cce.formats.write import write_records
 
 CAPTIONS = {
     "compounds-2": "Compound study, figure 2: cosines and the baseline on LADEC",

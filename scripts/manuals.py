@@ -10,14 +10,18 @@ import click
 from click.shell_completion import get_completion_class
 
 from cce import __version__
-from cce.cli.base import option_sections
-from cce.cli.main import COMMANDS, cce
+from cce.cli.main import cce
+from cce.cli.parameters import option_sections
+from cce.commands import COMMANDS
 
 _SHELLS = {"bash": "cce.bash", "zsh": "_cce", "fish": "cce.fish"}
 _COMMON = """.SH ENVIRONMENT
 .TP
 .B CCE_CACHE_DIR
 Where vectors, prepared models and downloads are kept.
+.TP
+.B CCE_DEBUG
+If 1, an error comes with its traceback.
 .TP
 .B CCE_ENGINE
 The default of \\-\\-engine.
@@ -69,7 +73,7 @@ def man_page(ctx: click.Context) -> str:
     ]
     sections = option_sections(ctx)
     if ctx.parent is None:
-        sections["Commands"] = list(COMMANDS.items())
+        sections["Commands"] = [(name, each.summary) for name, each in COMMANDS.items()]
     for section, rows in sections.items():
         lines += [
             f".SH {section.upper()}",

@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from tests import services
 
+if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has a core; more threads only wait
+    os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile(
     "seeded",
     derandomize=True,

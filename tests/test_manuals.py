@@ -11,7 +11,8 @@ import click
 import pytest
 
 from cce import __version__
-from cce.cli.main import COMMANDS, cce
+from cce.cli.main import cce
+from cce.commands import COMMANDS
 from cce.records import limits
 from tests.helpers import ROOT, failure, output, program, shell
 
@@ -44,7 +45,8 @@ def test_every_other_example_is_a_valid_call():
     assert len(calls) > 40
     for name, arguments in calls:
         arguments = re.sub(r"\$\{?\w+\}?", "1", arguments)
-        cce.get_command(click.Context(cce), name).make_context(name, shlex.split(arguments))
+        command = cce.get_command(click.Context(cce), name)
+        command.call(command.make_context(name, shlex.split(arguments)))
 
 
 def test_links_in_the_docs_lead_somewhere():

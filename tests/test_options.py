@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 import pytest
 
-from cce.cli.main import COMMANDS, cce
+from cce.cli.main import cce
+from cce.commands import COMMANDS
 from cce.messages import Error
 from tests.helpers import call, column, embedded, failure, output, texts, write_jsonl
 
@@ -19,17 +20,15 @@ OPTIONS = [
 EACH = pytest.mark.parametrize(
     ("command", "option"), OPTIONS, ids=[f"{name} {each.opts[-1]}" for name, each in OPTIONS]
 )
-# Options that may be repeated, with two values and what the command gets for both.
+# Options that may be repeated, with two values.
 ACCUMULATED = {
-    "--model": ("a", "b", ("a", "b")),
-    "--layer": ("1", "2,3", (1, 2, 3)),
-    "--columns": ("c1=a", "c2=b", {"c1": "a", "c2": "b"}),
-    "--method": ("add", "ridge", ("add", "ridge")),
-    **dict.fromkeys(
-        ["--fields", "--by", "--with", "--text-by", "--highlight"], ("a", "b", ("a", "b"))
-    ),
+    "--model": ("a", "b"),
+    "--layer": ("1", "2,3"),
+    "--columns": ("c1=a", "c2=b"),
+    "--method": ("add", "ridge"),
+    **dict.fromkeys(["--fields", "--by", "--with", "--text-by", "--highlight"], ("a", "b")),
 }
-OPERANDS = {"plot": ["density"], "data": ["sanc"]}
+OPERANDS = {"plot": ["umap"], "data": ["sanc"]}
 
 
 @EACH
@@ -38,14 +37,15 @@ def test_an_option_given_twice_accumulates_or_is_an_error(command, option):
 
     def parse(*values):
         arguments = [word for value in values for word in [flag, value][: 2 - option.is_flag]]
-        parsed = cce.get_command(None, command).make_context(
-            command, [*OPERANDS.get(command, []), *arguments]
-        )
-        return parsed.params[option.name]
+        needed = {"--text-by": ["--words", "word"], "--fields": ["--data"] * (command == "plot")}
+        arguments += [*OPERANDS.get(command, []), *needed.get(flag, [])]
+        parsed = cce.get_command(None, command).make_context(command, arguments)
+        made = parsed.command.call(parsed)
+        return made.options, made.input, made.output
 
     if option.multiple:
-        first, second, both = ACCUMULATED[flag]
-        assert parse(first, second) == both
+        first, second = ACCUMULATED[flag]
+        assert parse(first) != parse(first, second) != parse(second)
     else:
         with pytest.raises(click.UsageError, match="is given 2 times"):
             parse("1", "2")

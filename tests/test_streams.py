@@ -70,7 +70,8 @@ def comparable(value):
 @given(rows=st.lists(RECORD, min_size=1, max_size=6), as_lists=st.booleans())
 def test_round_trip(suffix, rows, as_lists):
     write_records(
-        rows, Output(f"stream.{suffix}", vectors_as_lists=None if "h5" in suffix else as_lists)
+        rows,
+        Output(f"stream.{suffix}", vectors="list" if as_lists and "h5" not in suffix else None),
     )
     back = read_records(Input((f"stream.{suffix}",)), Shape((("compound",),)))
     assert list(map(comparable, back)) == list(map(comparable, rows))

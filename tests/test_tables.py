@@ -8,8 +8,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from cce.analysis.accuracy import pairs_shape
-from cce.analysis.options import Pairing
+from cce.analysis.accuracy import shape as pairs_shape
+from cce.analysis.options import AccuracyOptions
 from cce.datasets.items import ITEMS
 from cce.datasets.stimulus_tables import STIMULI
 from cce.formats.options import Input
@@ -37,7 +37,7 @@ TABLES = {
         ],
     ),
     "ratings": (
-        pairs_shape(Pairing(field="rating")),
+        pairs_shape(AccuracyOptions(field="rating")),
         [
             ["pair", "condition", "combinatory", "rating"],
             [1, "a", True, 4.5],

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from cce.analysis.options import Pairing
+from cce.analysis.options import AccuracyOptions
 from cce.analysis.references import ReferenceWords
 from cce.messages import Error, RowError, counted, note, quote
 from cce.records.earlier import resume
 from cce.records.fields import GROUP_FIELDS
 from cce.records.groups import GroupKey, hashable
-from cce.records.record import Record
+from cce.records.parts import whole
+from cce.records.record import Fields, Record
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
 from cce.stats import wilson
@@ -34,20 +35,21 @@ _ROUNDING = 1e-4
 _TOTALS = ("overall", "mean")
 
 
-def pairs_shape(pairing: Pairing) -> Shape:
-    condition = pairing.by or "condition"
+def shape(options: AccuracyOptions) -> Shape:
+    """What `accuracy` reads."""
+    condition = options.by or "condition"
     remedy = (
         "pipe in `cce surprisal`, or name a table's columns with --pair-by, --label and --field"
     )
-    shape = Shape(
-        (pairing.pair_by,),
+    read = Shape(
+        (options.pair_by,),
         remedy,
         GROUP_FIELDS,
-        labels=(*pairing.pair_by, condition),
-        numbers=(pairing.field or "adjusted", "surprisal"),
+        labels=(*options.pair_by, condition),
+        numbers=(options.field or "adjusted", "surprisal"),
         conditions=(condition,),
     )
-    return shape.reading(pairing.field, pairing.label, condition, *LABELS, "adjusted", "surprisal")
+    return read.reading(options.field, options.label, condition, *LABELS, "adjusted", "surprisal")
 
 
 @dataclass
@@ -76,13 +78,22 @@ class _Outcome(NamedTuple):
     unadjusted: float | None
 
 
-def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> Iterator[Record]:
+def accuracy(records: Iterable[Fields], options: AccuracyOptions) -> Iterator[Record]:
+    """For each group: a record for each condition, one for all pairs, and one for the mean."""
+    skipper = Skipper(options.skip_invalid)
+    given = whole(records, shape(options), options.partial)
+    return skipper.finish(_accuracy(given, options, skipper))
+
+
+def _accuracy(
+    records: Iterable[Record], options: AccuracyOptions, skipper: Skipper
+) -> Iterator[Record]:
     groups: dict[GroupKey, dict[tuple[Any, ...], _Pair]] = defaultdict(dict)
-    names = dict.fromkeys([pairing.field or "adjusted", "surprisal"])
+    names = dict.fromkeys([options.field or "adjusted", "surprisal"])
     references = ReferenceWords()
 
     def add(record: Record) -> None:
-        record = resume(record, pairing.field or "surprisal")
+        record = resume(record, options.field or "surprisal")
         key = GroupKey.of(record)
         scored = key.signed
         if scored.is_of_one_word:
@@ -90,14 +101,14 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
                 f"{record.where}: this is a record of one word; accuracy needs one value a "
                 "sentence, from `cce surprisal --unit target` or `--unit sentence`"
             )
-        member = member_of(record, pairing.label)
-        condition = hashable(record.require(pairing.by) if pairing.by else record.get("condition"))
+        member = member_of(record, options.label)
+        condition = hashable(record.require(options.by) if options.by else record.get("condition"))
         if condition in _TOTALS:
             raise record.error(f"a condition cannot be named {quote(condition)}, as a total is")
-        values = {name: _value(record, name, pairing.log) for name in names}
+        values = {name: _value(record, name, options.log) for name in names}
         pair_id = tuple(
             hashable(record.require(name, "--pair-by names the pair's column"))
-            for name in pairing.pair_by
+            for name in options.pair_by
         )
         if "adjusted" in names:
             references.check((key, condition, pair_id), record)
@@ -126,7 +137,7 @@ def accuracy(records: Iterable[Record], pairing: Pairing, skipper: Skipper) -> I
     for _ in skipper.map(add, records):
         pass
     for key, pairs in groups.items():
-        yield from _summarise(key, pairs, pairing, skipper)
+        yield from _summarise(key, pairs, options, skipper)
 
 
 def member_of(record: Record, label: str | None) -> bool:
@@ -166,10 +177,10 @@ def _without_repeats(pairs: dict[tuple[Any, ...], _Pair]) -> list[tuple[tuple[An
 
 
 def _summarise(
-    key: GroupKey, pairs: dict[tuple[Any, ...], _Pair], pairing: Pairing, skipper: Skipper
+    key: GroupKey, pairs: dict[tuple[Any, ...], _Pair], options: AccuracyOptions, skipper: Skipper
 ) -> Iterator[Record]:
     has_adjusted = any(name == "adjusted" for pair in pairs.values() for _, name in pair.values)
-    name = pairing.field or ("adjusted" if has_adjusted else "surprisal")
+    name = options.field or ("adjusted" if has_adjusted else "surprisal")
 
     def outcome(entry: tuple[tuple[Any, ...], _Pair]) -> _Outcome:
         (condition, *pair_id), pair = entry
@@ -190,15 +201,15 @@ def _summarise(
     by_condition = defaultdict(list)
     for each in outcomes:
         by_condition[each.condition].append(each)
-    sign = -1 if pairing.expect == "lower" else 1
+    sign = -1 if options.expect == "lower" else 1
     in_order = sorted(by_condition, key=lambda c: str(c) if not isinstance(c, int) else f"{c:20}")
     rows = {condition: _tally(by_condition[condition], sign) for condition in in_order}
     totals = {"overall": _tally(outcomes, sign), "mean": _mean_of(list(rows.values()))}
     settings = {
         "field": name,
-        "expect": pairing.expect,
-        "log": pairing.log or None,
-        "by": pairing.by,
+        "expect": options.expect,
+        "log": options.log or None,
+        "by": options.by,
         "repeats": "merged" if len(distinct) < len(pairs) else None,
     }
     extended = str(key.signed.then("accuracy", settings))

@@ -1,7 +1,8 @@
 """Correlations of a score with the user's own numeric columns, such as human ratings."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -9,13 +10,16 @@ import numpy as np
 
 from cce import stats
 from cce.analysis.observations import RUN_SCORE, Observations, SampleKey
+from cce.analysis.options import CorrelateOptions
 from cce.datasets.items import ROLES
 from cce.messages import Error, note, quote
 from cce.records.earlier import KEPT_ORIGINS, kept_origins, resume
 from cce.records.fields import GROUP_FIELDS, owned_by, stages_run
 from cce.records.groups import GroupKey, hashable
 from cce.records.numbers import MISSING, SAY_WHICH, TRUTHS, readings
-from cce.records.record import Record
+from cce.records.parts import whole
+from cce.records.record import Fields, Record
+from cce.records.shapes import Shape, stream_shape
 from cce.records.signature import digest
 from cce.stats import Floats
 
@@ -92,16 +96,18 @@ def _choose(columns: dict[str, _Column], are_named: bool, field: str) -> list[_C
     return [column for column in meant if not column.fault()]
 
 
-def correlate(
-    records: Iterable[Record],
-    field: str = "cosine",
-    named: Sequence[str] = (),
-    spearman: bool = False,
-) -> Iterator[Record]:
-    """One record for each group, method and column: those `named`, or all that hold numbers."""
+def shape(options: CorrelateOptions) -> Shape:
+    """What `correlate` reads."""
+    read = stream_shape(RUN_SCORE, options.field, names=(*ROLES, "method", *options.others))
+    return replace(read, numbers=(options.field,))
+
+
+def correlate(records: Iterable[Fields], options: CorrelateOptions) -> Iterator[Record]:
+    """One record for each group, method and column: those named, or all that hold numbers."""
+    field, named, spearman = options.field, options.others, options.spearman
     samples: dict[SampleKey, Observations] = {}
     columns = {name: _Column(name) for name in named}
-    for record in records:
+    for record in whole(records, shape(options), options.partial):
         record = resume(record, field)
         if field not in record:
             raise record.error(f"there is no {quote(field)}; {RUN_SCORE}, or choose a --field")

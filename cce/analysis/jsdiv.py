@@ -10,18 +10,33 @@ from typing import Any
 import numpy as np
 
 from cce import stats
-from cce.analysis.observations import Observations, SampleKey, find_model, score_samples
-from cce.analysis.options import Summary
+from cce.analysis.observations import (
+    Observations,
+    SampleKey,
+    find_model,
+    score_samples,
+    scores_shape,
+)
+from cce.analysis.options import JsdivOptions
 from cce.messages import Error, listing, quote
-from cce.records.record import Record
+from cce.records.parts import whole
+from cce.records.record import Fields, Record
+from cce.records.shapes import Shape
 from cce.stats import Estimate, Floats
 
 LEAST_FOR_HISTOGRAMS = 100
 _SHUFFLES = 20
 
 
-def summarise(records: Iterable[Record], options: Summary) -> Iterator[Record]:
-    samples = score_samples(records, ("cosine", "baseline", "rank", "pool"), options.by)
+def shape(options: JsdivOptions) -> Shape:
+    """What `jsdiv` reads."""
+    return scores_shape(*options.by)
+
+
+def jsdiv(records: Iterable[Fields], options: JsdivOptions) -> Iterator[Record]:
+    """One record for each group and method, and each value of the fields in `by`."""
+    scores = whole(records, shape(options), options.partial)
+    samples = score_samples(scores, ("cosine", "baseline", "rank", "pool"), options.by)
     if options.against and options.against not in (methods := {key.method for key in samples}):
         raise Error(
             f"--against: no method {quote(options.against)}; there are {listing(sorted(methods))}"
@@ -71,7 +86,7 @@ def _clustered_mean(sample: Observations, values: Floats) -> Estimate:
     return stats.clustered_mean(values[known], *(side[known] for side in sample.constituents))
 
 
-def _describe(sample: Observations, options: Summary) -> dict[str, Any]:
+def _describe(sample: Observations, options: JsdivOptions) -> dict[str, Any]:
     cosines, baseline, ranks = (sample.present(name) for name in ("cosine", "baseline", "rank"))
     random = np.random.default_rng(options.seed)
     if options.baseline_size and options.baseline_size < len(baseline):

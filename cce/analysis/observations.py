@@ -29,11 +29,6 @@ def scores_shape(*by: str) -> Shape:
     return replace(shape, conditions=tuple(name for name in by if name not in ROLES))
 
 
-def correlation_shape(field: str, columns: Sequence[str]) -> Shape:
-    shape = stream_shape(RUN_SCORE, field, names=(*ROLES, "method", *columns))
-    return replace(shape, numbers=(field,))
-
-
 class SampleKey(NamedTuple):
     group: GroupKey
     by: tuple[Any, ...]

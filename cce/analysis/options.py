@@ -1,25 +1,77 @@
-"""How scores are to be summarised. This module imports nothing heavy."""
+"""The options of the commands that summarise. This module imports nothing heavy."""
 
 from dataclasses import dataclass
 
-from cce.compounds.options import SEED
+from cce.compounds.options import ComposeOptions, EmbedOptions, ScoreOptions
+from cce.options import Options, flag, group, option, seed
+from cce.records import options as rows
+from cce.values import NAMES, choice, text, whole
+
+_FIELD = text("FIELD")
 
 
 @dataclass(frozen=True)
-class Summary:
-    by: tuple[str, ...] = ()
-    against: str | None = None
-    against_model: str | None = None
-    bins: int = 50
-    baseline_size: int | None = None
-    seed: int = SEED
+class CheckOptions(Options):
+    """The options of `check`: those of its three stages."""
+
+    embed: EmbedOptions = group(EmbedOptions, without=["dry_run", "list_texts", "shard"])
+    compose: ComposeOptions = group(ComposeOptions)
+    score: ScoreOptions = group(ScoreOptions)
+    summary: bool = flag("Write what `cce jsdiv` would.")
 
 
 @dataclass(frozen=True)
-class Pairing:
-    field: str | None = None
-    label: str | None = None
-    pair_by: tuple[str, ...] = ("pair",)
-    by: str | None = None
-    expect: str = "lower"
-    log: bool = False
+class JsdivOptions(Options):
+    """The options of `jsdiv`."""
+
+    by: tuple[str, ...] = option((), NAMES, "Split further by these fields.")
+    against: str | None = option(
+        None, text("METHOD"), "The method that `gain` is measured from. [default: mean]"
+    )
+    against_model: str | None = option(
+        None, text("MODEL"), "Add a paired test of log rank against this model."
+    )
+    bins: int = option(50, whole(2, 100_000), "Bins of the histograms.")
+    baseline_size: int | None = option(
+        None, whole(1), "Sample this many baseline values. [default: all]"
+    )
+    seed: int = seed()
+    partial: bool = rows.partial()
+
+
+@dataclass(frozen=True)
+class CorrelateOptions(Options):
+    """The options of `correlate`."""
+
+    field: str = option("cosine", _FIELD, "The score to correlate.")
+    others: tuple[str, ...] = option(
+        (), NAMES, "Only these columns. [default: every numeric one]", keyword="with_"
+    )
+    spearman: bool = flag("Rank correlation, in place of Pearson's.")
+    partial: bool = rows.partial()
+
+
+@dataclass(frozen=True)
+class AccuracyOptions(Options):
+    """The options of `accuracy`."""
+
+    field: str | None = option(
+        None, _FIELD, "The value to compare. [default: adjusted, else surprisal]"
+    )
+    label: str | None = option(
+        None, _FIELD, "True for a pair's expected member. [default: combinatory, else good]"
+    )
+    pair_by: tuple[str, ...] = option(
+        ("pair",), NAMES._replace(repeats=None), "The fields that name a pair. [default: pair]"
+    )
+    by: str | None = option(
+        None, _FIELD, "The field that names the condition. [default: condition]"
+    )
+    expect: str = option(
+        "lower",
+        choice("direction", ["lower", "higher"]),
+        "The value that the expected member should have.",
+    )
+    log: bool = flag("Take the logarithm of each value before repeats are averaged.")
+    skip_invalid: bool = rows.skip_invalid()
+    partial: bool = rows.partial()

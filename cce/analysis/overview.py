@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from cce.analysis.jsdiv import summarise
-from cce.analysis.options import Summary
+from cce.analysis.jsdiv import jsdiv
+from cce.analysis.options import JsdivOptions
 from cce.compounds.methods.registry import METHODS
 from cce.formats.display import render
 from cce.messages import printable
@@ -53,7 +53,7 @@ def overview(scores: Sequence[Record], style: str, seed: int) -> str:
             }
             | ({"median rank": row["rank"]} if has_ranks else {})
             | {"mean similarity": row["cosine"], "95% interval": row["cosine_ci"]}
-            for row in summarise(scores, Summary(seed=seed))
+            for row in jsdiv(scores, JsdivOptions(seed=seed))
         ]
         sections.append(render(summary, style, decimals=2))
     return "\n".join(sections)

@@ -1,1 +1,1 @@
-"""One thin module a command. Each imports what is heavy only when it runs."""
+"""The command line: options to keywords, and errors to lines."""

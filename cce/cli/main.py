@@ -1,31 +1,16 @@
 """The `cce` command, and how every failure becomes one line and an exit status."""
 
 import gc
-import importlib
 import sys
 from typing import Any, NoReturn
 
 import click
 
 from cce import __version__
+from cce.cli.command import Command
 from cce.cli.interruption import interruptible
-from cce.messages import Error, printable
-
-# Each is a module here. Listing them imports none.
-COMMANDS = {
-    "check": "Show how far a model's vector of a compound follows from its parts'.",
-    "data": "Write the items or stimuli of a study.",
-    "embed": "Add the vectors of each compound and of its two parts.",
-    "compose": "Predict each compound's vector from its parts'.",
-    "score": "Score each prediction by its cosine and its rank.",
-    "jsdiv": "Summarise scores for each model and method.",
-    "correlate": "Correlate scores with your own columns, such as ratings.",
-    "surprisal": "Score words and sentences by their surprisal, in bits.",
-    "accuracy": "Count the minimal pairs that a model, or people, get right.",
-    "retention": "Measure how much of a word later words keep, at each layer.",
-    "plot": "Draw a figure, as PNG, SVG or PDF.",
-    "cache": "Show or clear the cached vectors and prepared models.",
-}
+from cce.commands import COMMANDS
+from cce.messages import FAILURES, UsageError, explain, is_debugging, no_such, printable
 
 
 class _Commands(click.Group):
@@ -33,20 +18,14 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(importlib.import_module(f"cce.cli.{cmd_name}"), cmd_name)
-        command.short_help = COMMANDS[cmd_name]
-        return command
+        return Command(cmd_name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl([(name, each.summary) for name, each in COMMANDS.items()])
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from cce.cli.base import no_such
-
             ctx.fail(no_such("command", args[0], COMMANDS))
         return super().resolve_command(ctx, args)
 
@@ -71,12 +50,25 @@ def cce() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
+    if is_debugging():
+        _print_traceback()
     command = [word for word in sys.argv[1:2] if word in COMMANDS]
     sys.stderr.write(f"{' '.join(['cce', *command])}: {printable(message)}\n")
     sys.exit(status)
 
 
+def _print_traceback() -> None:
+    import traceback
+
+    error = sys.exception()
+    while error is not None:  # what a one-line message left out is what a developer wants
+        error.__suppress_context__ = False
+        error = error.__context__
+    traceback.print_exc()
+
+
 def main() -> None:
+    """Run the command line, and exit."""
     gc.set_threshold(100_000)  # records hold no cycles, and there are many of them
     try:
         " ".join(sys.argv).encode()  # fails on bytes that are not text
@@ -87,12 +79,5 @@ def main() -> None:
         sys.exit(2)
     except click.ClickException as error:
         _fail(" ".join(error.format_message().split()), error.exit_code)
-    except Error as error:
-        _fail(str(error), 1)
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        _fail(where + (error.strerror or str(error)), 1)
-    except MemoryError:
-        _fail("out of memory", 1)
-    except UnicodeEncodeError:
-        _fail("an argument or a file's name is not valid UTF-8", 1)
+    except FAILURES as error:
+        _fail(explain(error), 2 if isinstance(error, UsageError) else 1)

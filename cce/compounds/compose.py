@@ -10,30 +10,45 @@ from cce.arrays import blocks, usable_rows
 from cce.compounds import folds
 from cce.compounds.methods.base import Fold, Method
 from cce.compounds.methods.registry import METHODS
-from cce.compounds.options import FITTING_OPTIONS, Composition
+from cce.compounds.options import FITTING_OPTIONS, ComposeOptions
 from cce.compounds.triples import VECTORS, Triples, item_groups, items_digest
 from cce.formats.options import Input
 from cce.formats.read import read_records
 from cce.messages import Error, counted, note
-from cce.records.earlier import make_way
+from cce.records.earlier import make_way, resume
 from cce.records.groups import Group, GroupKey
-from cce.records.record import Record
+from cce.records.parts import whole
+from cce.records.record import Fields, Record
+from cce.records.shapes import Shape
 from cce.records.signature import Signature, digest
 from cce.records.skipping import Skipper
 from cce.stats import Codes
 
 
-def compose(
-    records: Iterable[Record],
-    options: Composition,
-    skipper: Skipper,
-    training: Iterable[Record] | None = None,
+def shape(options: ComposeOptions) -> Shape:
+    """What `compose` reads."""
+    return VECTORS.reading(options.group_by)
+
+
+def compose(records: Iterable[Fields], options: ComposeOptions) -> Iterator[Record]:
+    """Each embedded item, with a prediction of its compound's vector by each method."""
+    skipper = Skipper(options.skip_invalid)
+    given = whole(records, shape(options), options.partial)
+    return skipper.finish(_compose(given, options, skipper))
+
+
+def _compose(
+    records: Iterable[Record], options: ComposeOptions, skipper: Skipper
 ) -> Iterator[Record]:
     labels = [options.group_by] if options.group_by else []
     groups = item_groups(make_way(records, "compose", keep=["predicted"]), skipper, *labels)
-    pool = None if training is None else item_groups(training, skipper, *labels)
+    pool = None
+    if options.train is not None:
+        own = read_records(Input.of(options.train), shape(options))
+        training = (resume(each, "vectors") for each in whole(own, VECTORS, options.partial))
+        pool = item_groups(training, skipper, *labels)
     notes: dict[str, None] = {}
-    unused = {*options.given, *([] if pool is None else ["train"])}
+    unused = set(options.given)
     for group in groups:
         sources = None if pool is None else _training_for(group, pool)
         data, splits, names = _plan(group, sources, options, notes)
@@ -45,10 +60,6 @@ def compose(
         yield from _compose_group(group, data, splits, methods, signature, notes)
     for message in notes:
         note(message)
-
-
-def read_training(path: str | None, partial: bool) -> Iterator[Record] | None:
-    return read_records(Input((path,), partial=partial), VECTORS) if path else None
 
 
 def _embedding(key: GroupKey) -> tuple[Any, ...]:
@@ -70,7 +81,7 @@ def _training_for(group: Group, pool: list[Group]) -> list[Group]:
 
 
 def _chosen(
-    options: Composition, items: int, can_fit: bool, key: GroupKey, notes: dict[str, None]
+    options: ComposeOptions, items: int, can_fit: bool, key: GroupKey, notes: dict[str, None]
 ) -> list[str]:
     """The methods named, and those of the default ones that there are enough items to fit."""
     implied = "all" in options.methods or not options.methods
@@ -110,7 +121,7 @@ def _distinct(labels: Iterable[tuple[Any, ...]]) -> int:
 
 
 def _plan(
-    group: Group, training: list[Group] | None, options: Composition, notes: dict[str, None]
+    group: Group, training: list[Group] | None, options: ComposeOptions, notes: dict[str, None]
 ) -> tuple[Triples, list[folds.Split], list[str]]:
     """Which items predict which, and by which methods."""
     data = Triples(group, *(training or ()))
@@ -129,7 +140,7 @@ def _plan(
     return data, splits, names
 
 
-def _estimator(name: str, options: Composition) -> Method:
+def _estimator(name: str, options: ComposeOptions) -> Method:
     entry = METHODS[name]
     arguments = {own: getattr(options, option) for own, option in entry.arguments.items()}
     method: Method = entry.estimator()(**arguments)
@@ -185,9 +196,9 @@ def _predict(fits: list[Fold], rows: Codes, row_folds: Codes, size: int) -> list
 
 
 def _settings(
-    options: Composition, group: Group, training: list[Group] | None
+    options: ComposeOptions, group: Group, training: list[Group] | None
 ) -> dict[str, object]:
-    default = Composition()
+    default = ComposeOptions()
     grids = {"alpha_grid": options.alpha_grid, "lambda_grid": options.lambda_grid}
     return {
         "items": items_digest(group),

@@ -9,8 +9,12 @@ import numpy as np
 
 from cce.arrays import Array, usable_rows
 from cce.compounds.methods.registry import METHODS
+from cce.compounds.options import EmbedOptions
 from cce.datasets.entries import SEPARATORS
-from cce.datasets.items import ITEMS, ROLES, tidy
+from cce.datasets.items import ITEMS, ROLES, tidy, to_items
+from cce.formats.destinations import write_lines
+from cce.formats.options import Output
+from cce.formats.write import write_records
 from cce.messages import Error, listing, note, progress, quote
 from cce.models.cache import VectorCache
 from cce.models.embedder import Batch, Embedder, Refusal, Text
@@ -18,7 +22,8 @@ from cce.models.options import Embedding
 from cce.models.registry import open_embedder
 from cce.records.earlier import make_way
 from cce.records.fields import Path
-from cce.records.record import Record, batched
+from cce.records.parts import Division
+from cce.records.record import Fields, Record, batched
 from cce.records.shapes import Shape
 from cce.records.signature import Signature
 from cce.records.skipping import Skipper
@@ -81,12 +86,38 @@ def _in_context(item: Record, context: str, surface: str | None) -> Text:
     return Text(sentence, *found[0].span())
 
 
-def items_shape(options: Embedding) -> Shape:
-    columns = tuple(filter(None, [options.context, options.surface]))
+def shape(options: EmbedOptions) -> Shape:
+    """What `embed` reads."""
+    columns = tuple(filter(None, [options.embedding.context, options.embedding.surface]))
     return replace(ITEMS.reading(*columns), texts=columns)
 
 
-def spool_items(items: Iterable[Record], options: Embedding, skipper: Skipper) -> Spool:
+def embed(records: Iterable[Fields], options: EmbedOptions) -> Iterator[Record]:
+    """Each item with its vectors, for each model and layer."""
+    division, embedding = Division(options.shard, options.skip_invalid), options.embedding
+    skipper = division.skipper
+    given = to_items(division.take(records, shape(options)), options.splitting, skipper)
+    items = _spool_items(given, embedding, skipper)
+    items.keep(division.share("embed", items, len(items)))
+    if options.list_texts:
+        texts = distinct_texts(items, embedding, embedding.prefix or "")
+        yield from skipper.finish(Record({"text": text.text}) for text in texts)
+    elif options.dry_run:
+        yield from skipper.finish(_dry_run(items, options.models, embedding))
+    else:
+        embedded = _with_each_model(items, options.models, embedding, skipper)
+        yield from division.finish(embedded, options.models)
+
+
+def write(records: Iterable[Record], options: EmbedOptions, output: Output) -> None:
+    """The texts of `--list-texts` are plain lines."""
+    if options.list_texts:
+        write_lines((f"{record['text']}\n".encode() for record in records), output.path)
+    else:
+        write_records(records, output)
+
+
+def _spool_items(items: Iterable[Record], options: Embedding, skipper: Skipper) -> Spool:
     def checked(item: Record) -> Record:
         if options.context or "alternatives" in item:
             texts_of(item, options)
@@ -100,12 +131,10 @@ def distinct_texts(items: Iterable[Record], options: Embedding, prefix: str) -> 
     yield from dict.fromkeys(texts)
 
 
-def dry_run(
-    items: Spool, models: Sequence[str], options: Embedding, use_cache: bool
-) -> Iterator[Record]:
+def _dry_run(items: Spool, models: Sequence[str], options: Embedding) -> Iterator[Record]:
     for model in models:
         embedder = open_embedder(model, options)
-        cache = VectorCache(embedder, use_cache)
+        cache = VectorCache(embedder, options.cache)
         seen: set[Text] = set()
         to_send = requests = 0
         for chunk in batched(items, _chunk_size(embedder)):
@@ -124,13 +153,13 @@ def dry_run(
         )
 
 
-def embed(
-    items: Spool, models: Sequence[str], options: Embedding, use_cache: bool, skipper: Skipper
+def _with_each_model(
+    items: Spool, models: Sequence[str], options: Embedding, skipper: Skipper
 ) -> Iterator[Record]:
     # A mistyped name is found before any model runs. Each is let go when its turn is over.
     embedders = [open_embedder(model, options) for model in models if len(items)]
     while embedders:
-        yield from _embed_with(embedders.pop(0), items, options, use_cache, skipper)
+        yield from _embed_with(embedders.pop(0), items, options, skipper)
 
 
 def _chunk_size(embedder: Embedder) -> int:
@@ -138,10 +167,10 @@ def _chunk_size(embedder: Embedder) -> int:
 
 
 def _embed_with(
-    embedder: Embedder, items: Spool, options: Embedding, use_cache: bool, skipper: Skipper
+    embedder: Embedder, items: Spool, options: Embedding, skipper: Skipper
 ) -> Iterator[Record]:
     embedder.expect(distinct_texts(items, options, embedder.prefix), skipper.skip)
-    cache = VectorCache(embedder, use_cache)
+    cache = VectorCache(embedder, options.cache)
     fields: dict[str, str] = {}
     unreadable: dict[str, None] = {}
     with progress(embedder.name, len(items)) as advance:

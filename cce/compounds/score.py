@@ -8,13 +8,15 @@ import numpy as np
 
 from cce.arrays import Matrix, blocks, cosine, dot, normalise
 from cce.compounds.methods.registry import METHODS
-from cce.compounds.options import SEED
-from cce.compounds.triples import COMPOUND, canonical_rows, item_groups, items_digest
+from cce.compounds.options import ScoreOptions
+from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups, items_digest
 from cce.datasets.items import ROLES
 from cce.messages import Error, note
 from cce.records.earlier import make_way
 from cce.records.groups import Group
-from cce.records.record import Record
+from cce.records.parts import whole
+from cce.records.record import Fields, Record
+from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
 from cce.stats import Codes, Floats, codes
 
@@ -23,9 +25,19 @@ LARGEST_POOL = 10_000
 _ROUNDING = 1e-6  # of float32, on a unit vector
 
 
-def score(
-    records: Iterable[Record], skipper: Skipper, rank: str = "compound", seed: int = SEED
-) -> Iterator[Record]:
+def shape(options: ScoreOptions) -> Shape:
+    """What `score` reads."""
+    return VECTORS
+
+
+def score(records: Iterable[Fields], options: ScoreOptions) -> Iterator[Record]:
+    """One record for each item and method, with its scores and without vectors."""
+    skipper = Skipper(options.skip_invalid)
+    given = whole(records, VECTORS, options.partial)
+    return skipper.finish(_score(given, skipper, options.rank, options.seed))
+
+
+def _score(records: Iterable[Record], skipper: Skipper, rank: str, seed: int) -> Iterator[Record]:
     def composed(record: Record) -> Record:
         if not record.get("predicted"):
             steps = "`cce compose`" if record.get("vectors") else "`cce embed | cce compose`"

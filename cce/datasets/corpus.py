@@ -67,7 +67,7 @@ class Corpus:
         if self._may_be_unordered:
             self._note_disorder(row, key)
         self._starts[key[0]] = min(position, self._starts.get(key[0], position))
-        return Record({"text": key, "position": position, "row": row})
+        return Record({"text": key, "position": position, "row": row}, row.where)
 
     def _note_disorder(self, row: Record, key: TextKey) -> None:
         name = next((name for name in row if fold(name) in _ORDER_NAMES), "")

@@ -107,7 +107,10 @@ class _ItemMaker:
     def _check_order(self, record: Record) -> None:
         """A modifier comes before its head in some languages only."""
         language = self._splitting.language
-        if self._splitting.are_parts_named or language.partition("-")[0].lower() in _HEAD_FINAL:
+        if (
+            "c1" in dict(self._splitting.columns)
+            or language.partition("-")[0].lower() in _HEAD_FINAL
+        ):
             return
         for head in (name for name in record if fold(name) in ("head", "noun")):
             if record[head] == record["c2"]:

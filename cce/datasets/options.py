@@ -1,36 +1,86 @@
 """How a command was asked to read items and stimuli. This module imports nothing heavy."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
+
+from cce import values
+from cce.formats.options import columns, encoding
+from cce.options import Options, flag, option, others_than, seed
+from cce.values import TEXT, Value, choice, text
 
 PROBE_ENDING = " ..."
 NO_CONTEXT = "none"
+OTHER_LAYOUTS = "Other layouts"
 # While a row is worked on, it has copies of two cells under these names, which no stage changes.
 CONTEXT, THEN = "--context", "--then"
+# Each data set, with the options that it reads.
+_DATA_SETS = {
+    "ladec": ("file", "url", "encoding", "all_parses", "all_columns"),
+    "ladec-nc": ("file", "url", "encoding", "n", "seed"),
+    "sanc": (),
+    "paraphrases": ("seed",),
+    "bluehat": ("file", "url", "encoding", "as_published"),
+    "bluehat --generate": ("generate", "adjectives", "nouns", "seed"),
+}
 
 
 @dataclass(frozen=True)
-class Splitting:
-    joiner: str = " "
-    split: str | None = None  # "first" or "last"
-    language: str = "en"
-    strip_tags: bool = False
-    are_parts_named: bool = False  # --columns says which column is c1
-    given: frozenset[str] = frozenset()  # the fields that were asked for, and must be used
+class Splitting(Options):
+    """How a row or an entry becomes a compound and its two parts."""
+
+    split: str | None = option(
+        None,
+        choice("place", ["first", "last"]),
+        "Split each phrase at that space, and guess nothing.",
+    )
+    joiner: str = option(
+        " ", TEXT, "What joins c1 and c2 where no compound is given. [default: a space]"
+    )
+    strip_tags: bool = flag("Take off part-of-speech tags, as in rain_NOUN or flea-n.")
+    language: str = option(
+        "en", text("CODE"), "The items' language, for splitting words and finding inflected twins."
+    )
+    columns: Any = columns()  # if these say which column is c1, the parts' order is known
 
 
 @dataclass(frozen=True)
-class Wording:
+class Wording(Options):
     """How a stimulus's cells become the text that a model reads."""
 
-    context: str | None = None  # a column that is read first and not scored, or NO_CONTEXT
-    then: str | None = None  # a column that follows the text, and is scored in its place
-    chat: bool = False  # the context is the user's turn, and the rest the reply
-    ending: str | None = None  # None is PROBE_ENDING after a probe, and a stop after a target
-    joiner: str | None = None  # between the rows of a corpus; None spaces them as a person would
+    context: str | None = option(
+        None,
+        text("COLUMN|none"),
+        "The model reads this column before the text, and it is not measured.",
+    )
+    chat: bool = flag(
+        "Frame the context as the user's turn and the text as the reply, by the model's chat "
+        "template."
+    )
+    ending: str | None = option(
+        None,
+        TEXT,
+        f"What the model also sees after each text. [default: {PROBE_ENDING!r} after a probe; in "
+        "surprisal, a full stop after a target that ends its text]",
+    )
+    then: str | None = option(
+        None,
+        text("COLUMN"),
+        "This column follows the text, or each member of a pair, and is all that is scored.",
+        section=OTHER_LAYOUTS,
+    )
+    joiner: str | None = option(
+        None,
+        TEXT,
+        "With --words: what stands between two rows. [default: a space, where a person would "
+        "write one]",
+        section=OTHER_LAYOUTS,
+    )
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if self.chat and self.context is None:
-            object.__setattr__(self, "context", "context")
+            self.set("context", "context")
 
     @property
     def columns(self) -> dict[str, str]:
@@ -42,3 +92,43 @@ class Wording:
     def settings(self) -> dict[str, object]:
         """Its part of a signature."""
         return {"context": self.context, "then": self.then, "ending": self.ending}
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    return ",".join(map(TEXT.read, values.parts(value)))
+
+
+_WORDS = Value(_words, "A,B|FILE", is_file=True)
+
+
+@dataclass(frozen=True)
+class DataOptions(Options):
+    """The options of `data`."""
+
+    name: str = option(
+        ...,
+        choice("data set", (name for name in _DATA_SETS if " " not in name)),
+        "The data set.",
+        is_operand=True,
+    )
+    file: str | None = option(None, values.FILE, "A copy of it.", is_operand=True)
+    all_parses: bool = flag("ladec: also the wrong parses, as the compound study has it.")
+    all_columns: bool = flag("ladec: every column, not only the study's 28 norms.")
+    count: int = option(10_000, values.whole(1), "ladec-nc: how many.", keyword="n")
+    as_published: bool = flag("bluehat: the text as its authors' program read it.")
+    generate: bool = flag("bluehat: new pairs in the same conditions, with no file.")
+    adjectives: str | None = option(None, _WORDS, "With --generate: your own adjectives.")
+    nouns: str | None = option(
+        None, _WORDS, "With --generate: your own nouns; write mouse/mice for a plural."
+    )
+    url: str | None = option(None, text("URL"), "Download from this mirror.")
+    encoding: str | None = encoding()
+    seed: int = seed()
+
+    def idle(self) -> dict[str, Iterable[str]]:
+        chosen = self.name + " --generate" * (self.name == "bluehat" and self.generate)
+        return others_than(chosen, _DATA_SETS) | {
+            "does not apply with a FILE": ["url"] if self.file else []
+        }

@@ -7,8 +7,6 @@ from typing import Any
 
 from cce.datasets.options import CONTEXT, THEN, Wording
 from cce.datasets.stimuli import cell_text
-from cce.formats.options import Input
-from cce.formats.read import read_parts
 from cce.messages import Error, quote
 from cce.records.earlier import SIGNATURES, set_aside
 from cce.records.fields import fold
@@ -34,15 +32,15 @@ STIMULI = Shape(
 )
 
 
-def read_rows(source: Input, shape: Shape, wording: Wording) -> Iterator[Record]:
-    """The rows, with copies of the cells that `--context` and `--then` name."""
-    copies = {copy: source.columns.get(name, name) for copy, name in wording.columns.items()}
+def worded(shape: Shape, wording: Wording) -> Shape:
+    """The shape, with copies of the cells that `--context` and `--then` name."""
+    copies = wording.columns
     if wording.context is not None:
         shape = replace(shape, needs=tuple(("probe",) if n == _PROBE else n for n in shape.needs))
     if copies:
         needs = tuple((*needed, *copies) for needed in shape.needs)
         shape = replace(shape, needs=needs, texts=(*shape.texts, *copies), line_field=None)
-    return read_parts(replace(source, columns={**source.columns, **copies}), shape)
+    return replace(shape, copies=copies)
 
 
 def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Record]:

@@ -1,12 +1,16 @@
 """Tables for people: on a terminal, in Markdown and in LaTeX."""
 
 import re
+import shutil
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from tabulate import tabulate
 
+from cce.formats.destinations import write_lines
+from cce.formats.options import Output
 from cce.messages import printable
 from cce.records.fields import GROUP_FIELDS, dotted
 from cce.records.record import Fields, is_number
@@ -39,6 +43,14 @@ _STYLES: dict[str, tuple[str, Callable[[str], str]]] = {
     "markdown": ("pipe", _markdown),
     "latex": ("latex_raw", _latex),
 }
+
+
+def write(records: Iterable[Fields], options: Output) -> None:
+    """A table that, on a terminal, fits its width."""
+    style = options.format or "table"
+    on_terminal = style == "table" and options.path is None and sys.stdout.isatty()
+    width = shutil.get_terminal_size().columns if on_terminal else None
+    write_lines([render(records, style, width=width).encode()], options.path)
 
 
 def render(

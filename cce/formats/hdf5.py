@@ -9,17 +9,24 @@ import numpy as np
 import orjson
 
 from cce.formats import jsonl
-from cce.formats.sources import Source
+from cce.formats.options import Input
+from cce.formats.sources import Contents, Source
 from cce.messages import first_line, quote
 from cce.records import limits
 from cce.records.fields import VECTOR_FIELDS, Path, put
 from cce.records.record import Record
+from cce.records.shapes import Shape
 
 FORMAT_VERSION = 1
 _BLOCK = 512
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: Source, shape: Shape, options: Input) -> Contents:
+    """The records of a file that cce wrote, or of one that is laid out like it."""
+    return Contents.named(_rows(source), shape, options)
+
+
+def _rows(source: Source) -> Iterator[Record]:
     file = source.rewound()
     size = file.seek(0, 2)
     try:

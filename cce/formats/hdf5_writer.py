@@ -8,7 +8,9 @@ from urllib.parse import quote as escape_name
 import h5py
 import numpy as np
 
+from cce.formats.destinations import write_seeking
 from cce.formats.hdf5 import FORMAT_VERSION
+from cce.formats.options import Output
 from cce.messages import Error, quote
 from cce.records.fields import NESTED_FIELDS, VECTOR_FIELDS, Path, flatten
 from cce.records.record import Fields, Record, batched
@@ -19,7 +21,12 @@ _BLOCK = 512
 _EXACT_IN_FLOAT = 2**53
 
 
-def write(records: Iterable[Fields], file: IO[bytes]) -> None:
+def write(records: Iterable[Fields], options: Output) -> None:
+    """One dataset a field."""
+    write_seeking(lambda file: _write(records, file), options.path, "HDF5")
+
+
+def _write(records: Iterable[Fields], file: IO[bytes]) -> None:
     # Vectors go straight in. Other fields wait until all their values have shown their type.
     kinds: dict[Path, set[str]] = defaultdict(set)
     guarded = _DeferredErrors(file)

@@ -6,17 +6,30 @@ from typing import Any
 
 import orjson
 
-from cce.formats.sources import Source
+from cce.formats.destinations import write_lines
+from cce.formats.options import Input, Output
+from cce.formats.sources import Contents, Source
 from cce.records import limits
 from cce.records.record import Fields, Record
-from cce.records.vectors import dumps
+from cce.records.shapes import Shape
+from cce.records.vectors import dumps, parse_vectors
 
 
-def lines(records: Iterable[Fields], vectors_as_lists: bool) -> Iterator[bytes]:
-    return (dumps(record, vectors_as_lists, orjson.OPT_APPEND_NEWLINE) for record in records)
+def write(records: Iterable[Fields], options: Output) -> None:
+    """One object a line."""
+    as_lists = options.vectors == "list"
+    write_lines(
+        (dumps(each, as_lists, orjson.OPT_APPEND_NEWLINE) for each in records), options.path
+    )
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: Source, shape: Shape, options: Input) -> Contents:
+    """The records, as they arrive."""
+    named = Contents.named(_objects(source), shape, options)
+    return Contents(map(parse_vectors, named.records), {"columns", "encoding"})
+
+
+def _objects(source: Source) -> Iterator[Record]:
     for number, line in enumerate(source.utf8_lines(), 1):
         if line.isspace() or not line:
             continue

@@ -7,44 +7,40 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from cce.formats import jsonl
 from cce.formats.options import Input
-from cce.formats.sources import STDIN, Source
+from cce.formats.registry import FORMATS, function
+from cce.formats.sources import STDIN, Contents, Source
 from cce.messages import Error, quote
-from cce.records import parts
 from cce.records.earlier import SIGNATURES
 from cce.records.fields import stages_run
+from cce.records.intake import row_name, to_record
 from cce.records.record import Record
 from cce.records.shapes import Renamer, Shape
 from cce.records.signature import Signature
-from cce.records.vectors import parse_vectors
 
 _COMMENTS = re.compile(r"\A(?:(?:#|//).*\s*)+")
-_MAGIC = {b"\x89HDF\r\n\x1a\n": "h5", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 # The options that only some kinds of input have a use for.
-_FORMAT_OPTIONS = {
-    "columns": ("--columns", "tables and streams", ("table", "xlsx", "jsonl", "h5")),
-    "decimal": ("--decimal", "tables", ("table", "xlsx")),
-    "delimiter": ("--delimiter", "tables of text", ("table",)),
-    "encoding": ("--encoding", "text", ("table", "list", "lines", "jsonl")),
-    "header": ("--no-header", "tables and lists", ("table", "list", "lines", "xlsx")),
-    "quotes": ("--quotes/--no-quotes", "tables and lists of text", ("table", "list", "lines")),
-    "sheet": ("--sheet", "workbooks", ("xlsx",)),
+_IS_FOR = {
+    "columns": "tables and streams",
+    "decimal": "tables in files",
+    "delimiter": "tables of text",
+    "encoding": "files of text",
+    "header": "tables and lists in files",
+    "input_format": "files",
+    "quotes": "tables and lists of text",
+    "sheet": "workbooks",
 }
 
 
 def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  # noqa: B008
-    """The records of all the files, which have the shape's names for their columns."""
-    return parts.whole(read_parts(options, shape), options.partial)
-
-
-def read_parts(options: Input, shape: Shape) -> Iterator[Record]:
-    """The same for a `Division`: any part of a run keeps its marks."""
+    """The records of all the files or rows, which have the shape's names for their columns."""
     spellings: dict[tuple[str, str], str] = {}
     models: dict[str, object] = {}
     is_empty = True
-    for record in _of_all_files(options, shape):
+    for record in (_of_all_files if options.rows is None else _of_rows)(options, shape):
         is_empty = False
+        if options.dataset is not None:
+            record["dataset"] = options.dataset
         for name in shape.conditions:
             _check_spelling(record, name, spellings)
         for name in SIGNATURES:
@@ -54,6 +50,8 @@ def read_parts(options: Input, shape: Shape) -> Iterator[Record]:
                 record[model] = models.setdefault(content, record.get(model))
         yield record
     if is_empty:
+        if options.rows is not None:
+            raise Error("there are no records")
         if options.paths in ((), (STDIN,)):
             raise Error("standard input holds no records; did the command before this one fail?")
         raise Error(f"{', '.join(options.paths)}: there are no records")
@@ -63,21 +61,32 @@ def _of_all_files(options: Input, shape: Shape) -> Iterator[Record]:
     paths = options.paths or (STDIN,)
     _refuse_repeats(paths)
     stems = Counter(map(_stem, paths))
-    kinds = set()
+    uses = []
     for number, path in enumerate(paths, 1):
         # Two files of one name, in different folders, are two data sets.
         dataset = None if path == STDIN else _stem(path) if stems[_stem(path)] == 1 else path
         with Source(path, options.encoding) as source:
-            kind, records = _read(source, shape, options)
-            kinds.add(kind)
-            if number == len(paths) and kinds != {"empty"}:
-                _refuse_unused(options, kinds)
+            records, options_used = _read(source, shape, options)
+            uses += [] if options_used is None else [options_used]
+            if number == len(paths) and uses:
+                _refuse_unused(options, {"input_format"}.union(*uses))
             for record in records:
-                if options.dataset is not None:
-                    record["dataset"] = options.dataset
-                elif dataset and record.get("dataset") is None and not stages_run(record):
+                if dataset and record.get("dataset") is None and not stages_run(record):
                     record["dataset"] = dataset
                 yield record
+
+
+def _of_rows(options: Input, shape: Shape) -> Iterator[Record]:
+    rename = Renamer(shape, options.columns)
+    for number, row in enumerate(() if options.rows is None else options.rows, 1):
+        if number == 1:
+            _refuse_unused(options, set() if isinstance(row, str) else {"columns"})
+        if not isinstance(row, str):
+            yield rename(to_record(row, row_name(number)))
+        elif shape.line_field:
+            yield to_record({shape.line_field: row}, f"entry {number}")
+        else:
+            raise Error(f"entry {number}: a plain text cannot be read here; {shape.remedy}")
 
 
 def _refuse_repeats(paths: Sequence[str]) -> None:
@@ -90,10 +99,11 @@ def _refuse_repeats(paths: Sequence[str]) -> None:
         seen[file] = path
 
 
-def _refuse_unused(options: Input, kinds: set[str]) -> None:
-    for name, (option, what, usable) in _FORMAT_OPTIONS.items():
-        if getattr(options, name) != getattr(Input(), name) and kinds.isdisjoint(usable):
-            raise Error(f"{option} is for {what}, and the input has none")
+def _refuse_unused(options: Input, used: set[str]) -> None:
+    for keyword in sorted(options.given & _IS_FOR.keys() - used):
+        flag = "--no-quotes" if options.quotes is False and keyword == "quotes" else None
+        flag = flag or Input.declarations()[keyword].flag
+        raise Error(f"{flag} is for {_IS_FOR[keyword]}, and the input has none")
 
 
 def _check_spelling(record: Record, name: str, spellings: dict[tuple[str, str], str]) -> None:
@@ -110,9 +120,9 @@ def _stem(path: str) -> str:
     return PurePath(path.removesuffix(".gz")).stem
 
 
-def _detect(source: Source) -> str | None:
-    for magic, name in _MAGIC.items():
-        if source.head.startswith(magic):
+def _detect(source: Source) -> str:
+    for name, each in FORMATS.items():
+        if source.head.startswith(each.magic):
             return name
     opening = "".join(_COMMENTS.sub("", source.opening())[:200].split())
     plain = "; if it is plain text, use --input-format lines"
@@ -122,26 +132,15 @@ def _detect(source: Source) -> str | None:
         )
     if opening.startswith("```"):
         raise source.error(f"this opens with a Markdown code fence; remove the fences{plain}")
-    return "jsonl" if opening.startswith(('{"', "{}")) or opening == "{" else None
+    return (
+        "jsonl" if opening.startswith(('{"', "{}")) or opening == "{" else "csv"
+    )  # or any other text
 
 
-def _read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Record]]:
-    """The kind of input that this is, and its records."""
+def _read(source: Source, shape: Shape, options: Input) -> Contents:
     if not source.head:
-        return "empty", iter(())
-    kind = options.format or _detect(source)
-    rename = Renamer(shape, options.columns)
-    if kind == "jsonl":
-        return kind, map(parse_vectors, map(rename, jsonl.read(source)))
-    if kind == "h5":
-        from cce.formats import hdf5
-
-        return kind, map(rename, hdf5.read(source))
-    if kind == "xlsx":
-        from cce.formats.tables import workbook
-
-        return kind, map(parse_vectors, workbook.read(source, shape, options))
-    from cce.formats.tables import delimited
-
-    kind, records = delimited.read(source, shape, options)
-    return kind, map(parse_vectors, records)
+        return Contents((), None)
+    contents: Contents = function(FORMATS[options.format or _detect(source)].reader)(
+        source, shape, options
+    )
+    return contents

@@ -5,17 +5,32 @@ import io
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
+from cce.formats.options import Input
 from cce.messages import Error
 from cce.records import limits
+from cce.records.record import Record
+from cce.records.shapes import Renamer, Shape
 
 STDIN = "-"
 _BLOCK = 2**20
+
+
+class Contents(NamedTuple):
+    """What a reader gives."""
+
+    records: Iterable[Record]
+    options_used: Collection[str] | None  # of those that only some inputs use; None if it is empty
+
+    @classmethod
+    def named(cls, records: Iterable[Record], shape: Shape, options: Input) -> "Contents":
+        """For a format whose records each name their fields."""
+        return cls(map(Renamer(shape, options.columns), records), {"columns"})
 
 
 class _Chunks(io.RawIOBase):

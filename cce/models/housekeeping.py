@@ -1,19 +1,51 @@
 """Showing and clearing all that cce keeps in its cache folder."""
 
+import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from cce.files import digests_folder
-from cce.messages import Error, counted, quote
+from cce.files import cache_folder, digests_folder
+from cce.formats.destinations import write_lines
+from cce.formats.options import Output
+from cce.formats.write import write_records
+from cce.messages import Error, UsageError, counted, note, quote
+from cce.models import loaded
 from cce.models.cache import Store, cache_file
 from cce.models.huggingface.prepared import models_folder
 from cce.models.huggingface.profile import PROFILE_FILE
+from cce.models.options import CacheOptions
+
+
+def cache(options: CacheOptions) -> Iterator[dict[str, Any]]:
+    """What the cache holds, or with `--path` where it is. With `--clear`, nothing."""
+    model = options.model
+    if options.path:
+        yield {"path": str(cache_folder())}
+    elif options.clear:
+        loaded.release()
+        note(_clear(model))
+    elif entries := [entry for entry in _contents() if model in (None, entry["model"])]:
+        yield from entries
+    elif model:
+        raise UsageError(
+            f"the cache holds nothing of {model!r}; --clear is an option, with its dashes"
+        )
+    else:
+        note(f"{cache_folder()} holds no vectors or models")
+
+
+def write(entries: Iterable[dict[str, Any]], options: CacheOptions, output: Output) -> None:
+    """The folder of `--path` is a plain line."""
+    if options.path:
+        write_lines((os.fsencode(entry["path"]) + b"\n" for entry in entries), None)
+    elif entries := list(entries):
+        write_records(entries, output)
 
 
 @contextmanager
@@ -35,7 +67,7 @@ def _prepared_models() -> Iterator[tuple[str | None, Path]]:
             yield None, folder
 
 
-def contents() -> Iterator[dict[str, Any]]:
+def _contents() -> Iterator[dict[str, Any]]:
     for paid in (False, True):
         with _store(paid) as store:
             for model, settings, count, size in store.holdings():
@@ -52,7 +84,7 @@ def contents() -> Iterator[dict[str, Any]]:
         yield {"model": name, "kind": "prepared model", "megabytes": round(size / 1e6, 1)}
 
 
-def clear(model: str | None) -> str:
+def _clear(model: str | None) -> str:
     """Remove one model's entries or, with None, all that cost nothing. Say what went."""
     vectors = 0
     for paid in (False, True) if model else (False,):

@@ -1,48 +1,154 @@
 """How a command was asked to run its models. This module imports nothing heavy."""
 
+import os
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from cce import values
+from cce.formats.options import Output
+from cce.options import Options, flag, group, option, refuse_any
+from cce.values import TEXT, Value, choice, text, whole
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_LANGUAGE_MODEL = "gpt2"
-POOLINGS = ("cls", "mean", "last", "span")
-DTYPES = ("float32", "bfloat16", "float16")
-ENGINES = ("auto", "torch")
+_ENGINE = choice("engine", ["auto", "torch"])
+_LOCAL, _HOSTED = "Hugging Face models", "Hosted and static models"
+_local = partial(option, section=_LOCAL)
+_hosted = partial(option, section=_HOSTED)
+
+
+def models(default: str, kinds: str) -> Any:
+    """Declare `--model`."""
+    help = f"{kinds} May be repeated. [default: {default}]"
+    return option((default,), values.MODELS, help, keyword="model", short="-m")
 
 
 @dataclass(frozen=True)
-class Runtime:
+class Runtime(Options):
     """For a Hugging Face model."""
 
-    revision: str | None = None
-    start_token: str | None = None  # a token's text, or "none"
-    device: str = "auto"
-    dtype: str = "float32"
-    engine: str = "auto"
-    batch_tokens: int | None = None
-    trust_remote_code: bool = False
+    revision: str | None = _local(
+        None, text("REF"), "A branch, tag or commit. [default: main, as downloaded]"
+    )
+    start_token: str | None = _local(
+        None,
+        text("TEXT|none"),
+        "The token that a causal model reads first. [default: the one before a document in its "
+        "training]",
+    )
+    device: str = _local("auto", text("NAME"), "auto, cpu, cuda, cuda:1, mps...")
+    dtype: str = _local(
+        "float32",
+        choice("type", ["float32", "bfloat16", "float16"]),
+        "Lower precision changes the numbers, and the signature.",
+    )
+    engine: str | None = _local(
+        None,
+        _ENGINE,
+        "On a CPU, auto keeps a checked ONNX copy of the model, which is faster. torch keeps none. "
+        "[default: $CCE_ENGINE, else auto]",
+    )
+    batch_tokens: int | None = _local(
+        None, whole(1), "Tokens in a batch. [default: suits the device]"
+    )
+    trust_remote_code: bool = flag("Let a model run code of its own.", section=_LOCAL)
+
+    def check(self) -> None:
+        engine = self.engine or os.environ.get("CCE_ENGINE", "").lower() or "auto"
+        refuse_any({"CCE_ENGINE must be auto or torch": engine not in _ENGINE.words})
+        self.set("engine", engine)
 
 
 @dataclass(frozen=True)
-class Service:
+class Service(Options):
     """For a hosted model."""
 
-    base_url: str | None = None
-    api_key_env: str | None = None
-    dimensions: int | None = None
-    task_type: str | None = None
-    batch_size: int | None = None
-    concurrency: int = 8
-    retries: int = 8
+    base_url: str | None = _hosted(
+        None, text("URL"), "Another endpoint. It gets no key but the one that --api-key-env names."
+    )
+    api_key_env: str | None = _hosted(
+        None, text("NAME"), "The environment variable that holds the key."
+    )
+    dimensions: int | None = _hosted(None, whole(1), "Ask for shorter vectors.")
+    task_type: str | None = _hosted(
+        None, text("TYPE"), "Google's task type. [default: RETRIEVAL_QUERY]"
+    )
+    batch_size: int | None = _hosted(
+        None, whole(1), "Texts in a request. [default: the service's limit]"
+    )
+    concurrency: int = _hosted(8, whole(1, 256), "Requests at once.")
+    retries: int = _hosted(8, whole(0), "Further tries for a request that fails.")
+
+
+def _layers(value: Any) -> tuple[int, ...] | Literal["all"]:
+    if not (given := values.parts(value)):
+        raise ValueError("name at least one")
+    numbers = tuple(values.integer(layer) for layer in given if layer != "all")
+    return "all" if "all" in given else numbers
+
+
+def _template(value: Any) -> str:
+    if TEXT.read(value).count("{}") != 1:
+        raise ValueError("it needs one {} where the text goes")
+    return str(value)
 
 
 @dataclass(frozen=True)
-class Embedding:
-    pooling: str | None = None
-    layers: tuple[int, ...] | None = None  # empty: all of them
-    prefix: str | None = None
-    template: str | None = None
-    context: str | None = None
-    surface: str | None = None
-    keys: str | None = None
-    runtime: Runtime = Runtime()
-    service: Service = Service()
+class Embedding(Options):
+    """How a text becomes a vector, by whichever model."""
+
+    pooling: str | None = option(
+        None,
+        choice("pooling", ["cls", "mean", "last", "span"]),
+        "Replace the model's own way to make one vector of its tokens'.",
+    )
+    layers: tuple[int, ...] | Literal["all"] | None = option(
+        None,
+        Value(_layers, "N,N|all", repeats="with commas"),
+        "One record for each of these layers; 0 is the embedding layer.",
+        keyword="layer",
+    )
+    prefix: str | None = option(
+        None, TEXT, "Put this before each text, in place of the model's default prompt."
+    )
+    template: str | None = option(
+        None, Value(_template), "Embed each text in a frame, as in 'They saw the {}.'"
+    )
+    context: str | None = option(
+        None, text("FIELD"), "Embed each compound in the sentence that this column holds."
+    )
+    surface: str | None = option(
+        None, text("FIELD"), "The column with the compound's form in that sentence."
+    )
+    cache: bool = flag("Neither read nor store vectors.", True)
+    runtime: Runtime = group(Runtime)
+    service: Service = group(Service)
+    keys: str | None = _hosted(
+        None, values.FILE, "For static:FILE.npy, the text of each row, one a line."
+    )
+
+    def check(self) -> None:
+        refuse_any(
+            {
+                "--surface needs --context": self.surface and not self.context,
+                "--template and --context exclude each other": self.template and self.context,
+            }
+        )
+
+
+@dataclass(frozen=True)
+class CacheOptions(Options):
+    """The options of `cache`."""
+
+    model: str | None = option(None, text("MODEL"), "Only this model's entries.", is_operand=True)
+    clear: bool = flag("Remove MODEL's entries or, with none named, all that were not paid for.")
+    path: bool = flag("Print the cache's folder.")
+
+    def idle(self) -> dict[str, Any]:
+        return {
+            "does not apply to --path or --clear": Output.declarations()
+            if self.path or self.clear
+            else (),
+            "does not apply to --path": ("model", "clear") if self.path else (),
+        }

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from matplotlib.figure import Figure
 
 from cce.plots import style
-from cce.plots.options import Plotting
+from cce.plots.options import PlotOptions
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
 from cce.records.shapes import stream_shape
@@ -14,7 +14,7 @@ _REMEDY = "run `cce correlate` first"
 SHAPE = stream_shape(_REMEDY, "with", "r", names=("method", "n", "r_ci"))
 
 
-def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
     rows = []
     for record in records:
         record.require("with", _REMEDY)
@@ -26,7 +26,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     return (row for row in rows if row["method"] in methods)
 
 
-def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     titles = style.titles(map(GroupKey.of, rows))
     by_column = style.split_by(rows, lambda row: row["with"])
     names = sorted(by_column, key=lambda name: -by_column[name][0]["r"])

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from cce.analysis.observations import score_samples, scores_shape
 from cce.plots import style
-from cce.plots.options import Plotting
+from cce.plots.options import PlotOptions
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
 from cce.stats import Floats
@@ -27,7 +27,7 @@ def kernel_density(values: Floats) -> tuple[Floats, Floats]:
     return xs, np.array(heights) / (width * np.sqrt(2 * np.pi))
 
 
-def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
     samples = score_samples(records, ("cosine", "baseline"))
     methods = style.keep_methods(
         list(dict.fromkeys(key.method for key in samples)), options.methods
@@ -53,7 +53,7 @@ def _curve(axes: Any, rows: Sequence[Fields], fill: bool = True, **look: Any) ->
     return axes.plot(xs, heights, linewidth=1.3, **look)[0]
 
 
-def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     curves = style.split_by(rows, lambda row: (GroupKey.of(row), row["method"], row["series"]))
     titles = style.titles(group for group, _, _ in curves)
     methods = list(options.methods or dict.fromkeys(method for _, method, _ in curves))

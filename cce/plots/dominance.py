@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from cce.analysis.observations import find_model, score_samples, scores_shape
 from cce.plots import style
-from cce.plots.options import Plotting
+from cce.plots.options import PlotOptions
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
 
@@ -18,7 +18,7 @@ _MOST_LABELS = 40
 _SIDES = {"c1": "first constituent (c1)", "c2": "second constituent (c2)"}
 
 
-def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
     # Dominance is the same for every method, so each group's fullest one serves.
     samples = sorted(
         score_samples(records, ["dominance"]).items(), key=lambda pair: -len(pair[1].items)
@@ -49,7 +49,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
                 }
 
 
-def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     titles = style.titles(map(GroupKey.of, rows))
     longest = max(row["order"] for row in rows)
     figure, [panels] = style.grid(1, 2, 4.2, 1 + 0.17 * min(longest, _MOST_LABELS), sharex=True)

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from cce.analysis.jsdiv import summarise
+from cce.analysis.jsdiv import jsdiv
 from cce.analysis.observations import scores_shape
-from cce.analysis.options import Summary
+from cce.analysis.options import JsdivOptions
 from cce.compounds.methods.registry import CONTROLS
 from cce.messages import Error
 from cce.plots import style
-from cce.plots.options import Plotting
+from cce.plots.options import PlotOptions
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
@@ -21,7 +21,7 @@ SHAPE = scores_shape()
 _AXES = {"cosine": "mean cosine with the compound", "rank": "median rank (1 is best)"}
 
 
-def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
     if options.field not in (None, *_AXES):
         raise Error("--field is cosine or rank for this figure")
 
@@ -31,7 +31,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
             raise record.error("there is no layer; start from `cce embed --layer all`")
         return record
 
-    summaries = list(summarise(map(layered, records), Summary()))
+    summaries = list(jsdiv(map(layered, records), JsdivOptions()))
     present = list(dict.fromkeys(row["method"] for row in summaries))
     methods = {*style.keep_methods(present, options.methods), *CONTROLS}
     for row in summaries:
@@ -45,7 +45,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
             }
 
 
-def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     field = options.field or "cosine"
     models = style.split_by(rows, lambda row: GroupKey.of(row)._replace(layer=None))
     titles = style.titles(models)

@@ -1,31 +1,80 @@
 """The table of figures, and their options. This module imports nothing heavy."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from cce.compounds.options import SEED
+from cce import values
+from cce.compounds.methods.registry import METHODS
+from cce.options import Options, flag, option, others_than, seed
+from cce.records import options as rows
+from cce.values import NAMES, choice, text
 
-# Each is a module here with SHAPE, `data(records, options)` and `draw(rows, options)`.
-# The values are the options that it reads.
+
+class Kind(NamedTuple):
+    """A module here, with `SHAPE`, `data(records, options)` and `draw(rows, options)`."""
+
+    reads: str  # the command whose records it takes
+    shows: str
+    options: tuple[str, ...] = ()  # the keywords that it uses
+
+
 KINDS = {
-    "density": ("methods", "overlay"),
-    "dominance": ("order_by",),
-    "umap": ("methods", "highlight", "seed"),
-    "layers": ("methods", "field"),
-    "correlation": ("methods",),
-    "surprisal": ("field", "ratings", "ratings_field"),
-    "retention": ("by_layer",),
+    "density": Kind("score", "cosines against the baseline", ("method", "overlay")),
+    "dominance": Kind(
+        "score", "which part each constituent's compounds are closer to", ("order_by",)
+    ),
+    "umap": Kind(
+        "embed, compose",
+        "compounds and their parts in two dimensions",
+        ("method", "highlight", "seed"),
+    ),
+    "layers": Kind("score", "cosine or rank by layer, with the controls", ("method", "field")),
+    "correlation": Kind("correlate", "r with its interval", ("method",)),
+    "surprisal": Kind(
+        "surprisal",
+        "means by condition, or each sentence word by word",
+        ("field", "ratings", "ratings_field"),
+    ),
+    "retention": Kind("retention", "cosine by distance or by layer", ("by_layer",)),
 }
-FIGURE_FORMATS = ("png", "svg", "pdf")
 
 
 @dataclass(frozen=True)
-class Plotting:
-    methods: tuple[str, ...] = ()
-    field: str | None = None
-    overlay: bool = False
-    order_by: str | None = None
-    highlight: tuple[str, ...] = ()
-    by_layer: bool = False
-    ratings: str | None = None
-    ratings_field: str = "rating"
-    seed: int = SEED
+class PlotOptions(Options):
+    """The options of `plot`."""
+
+    kind: str = option(..., choice("figure", KINDS), "The figure.", is_operand=True)
+    data: bool = flag("Write the plotted numbers as records, in place of the figure.")
+    methods: tuple[str, ...] = option(
+        (),
+        NAMES._replace(words=list(METHODS)),
+        "Show only these methods. umap: this one's predictions.",
+        keyword="method",
+    )
+    overlay: bool = flag("density: the methods on one axis.")
+    order_by: str | None = option(
+        None, text("MODEL"), "dominance: sort by this model. [default: the first]"
+    )
+    highlight: tuple[str, ...] = option(
+        (), NAMES, "umap: the constituents to color, and the compounds to join to their parts."
+    )
+    field: str | None = option(
+        None, text("FIELD"), "layers: cosine or rank. surprisal: the value to average."
+    )
+    ratings: Any = option(
+        None,
+        values.DATA,
+        "surprisal: add people's ratings, from a table with condition and combinatory.",
+    )
+    ratings_field: str = option("rating", text("COLUMN"), "The column of those ratings.")
+    by_layer: bool = flag("retention: layers across, one line a distance.")
+    seed: int = seed()
+    partial: bool = rows.partial()
+
+    def idle(self) -> dict[str, Iterable[str]]:
+        return others_than(self.kind, {name: each.options for name, each in KINDS.items()}) | {
+            "changes only the figure, not its --data": ["overlay", "highlight"] * self.data,
+            "needs --data": ["fields", "escape", "format"] * (not self.data),
+            "needs --ratings": ["ratings_field"] * (not self.ratings),
+        }

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from cce.analysis.accuracy import LABELS
 from cce.plots import style
 from cce.plots.conditions import means, series
-from cce.plots.options import Plotting
+from cce.plots.options import PlotOptions
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
@@ -20,7 +20,7 @@ _REMEDY = "run `cce retention` first"
 SHAPE = stream_shape(_REMEDY, "distance", "cosine", names=("condition", *LABELS, "layers"))
 
 
-def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
     def observations() -> Iterator[tuple[Record, Fields, float | None]]:
         for record in records:
             record = resume(record, "layers")
@@ -36,7 +36,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     return means(observations(), "cosine")
 
 
-def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     titles = style.titles(map(GroupKey.of, rows))
     conditions = list(dict.fromkeys(row["condition"] for row in rows))
     figure, grid = style.grid(

@@ -1,18 +1,15 @@
-"""What the figures share: colours, panels, titles, and saving the same bytes each time."""
+"""What the figures share: colours, panels, titles and legends."""
 
-import io
 import math
 import textwrap
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cce.messages import Error, note, printable
+from cce.messages import Error, printable
 from cce.records.groups import GroupKey
 from cce.records.record import Fields
 
@@ -22,7 +19,7 @@ COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#00
 GREY = "#8c8c8c"
 MARKERS = "os^Dv"
 _MOST_PANELS = 150
-_SETTINGS: Any = {
+SETTINGS: Any = {
     "text.parse_math": False,
     "svg.hashsalt": "cce",
     "pdf.fonttype": 42,
@@ -35,7 +32,6 @@ _SETTINGS: Any = {
     "legend.frameon": False,
     "savefig.dpi": 150,
 }
-_NO_DATE: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
 def look(index: int) -> dict[str, Any]:
@@ -116,18 +112,6 @@ def legend(figure: Figure, handles: dict[str, Any]) -> None:
     across = max(1, min(len(names), int(figure.get_figwidth() / entry_inches)))
     figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(names) / across) - 1))
     figure.legend(list(handles.values()), names, loc="outside upper center", ncols=across)
-
-
-def render(draw: Callable[[], Figure], kind: str) -> bytes:
-    buffer = io.BytesIO()
-    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        draw().savefig(buffer, format=kind, metadata=_NO_DATE[kind])
-    if any("missing from font" in str(warning.message) for warning in caught):
-        note(
-            "the font lacks some characters; name one that has them as font.family in matplotlibrc"
-        )
-    return buffer.getvalue()
 
 
 def keep_methods(present: Sequence[Any], wanted: Sequence[str]) -> list[Any]:

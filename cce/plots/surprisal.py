@@ -14,7 +14,7 @@ from cce.formats.read import read_records
 from cce.messages import Error
 from cce.plots import style
 from cce.plots.conditions import means, series
-from cce.plots.options import Plotting
+from cce.plots.options import PlotOptions
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Fields, Record
@@ -30,7 +30,7 @@ _MOST_WORD_LABELS = 30
 _AXES = {"surprisal": "surprisal (bits)", "adjusted": "adjusted surprisal (bits)"}
 
 
-def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
     scored = []
     for record in records:
         record = resume(record, "surprisal")
@@ -56,7 +56,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
             "--ratings-field names"
         )
         ratings = read_records(
-            Input((options.ratings,)),
+            Input.of(options.ratings),
             replace(
                 stream_shape(remedy, name, "combinatory", names=["condition"]), numbers=(name,)
             ),
@@ -85,7 +85,7 @@ def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
     )
 
 
-def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     words = [row for row in rows if "position" in row]
     if words and len(words) < len(rows):
         raise Error("words and whole stimuli cannot share a figure; plot one --unit at a time")

@@ -13,7 +13,7 @@ from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups
 from cce.datasets.items import ROLES
 from cce.messages import Error, listing
 from cce.plots import style
-from cce.plots.options import Plotting
+from cce.plots.options import PlotOptions
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
@@ -45,7 +45,7 @@ def project(unit: Matrix, seed: int) -> Any:
         return reducer.fit_transform(unit)
 
 
-def data(records: Iterable[Record], options: Plotting) -> Iterator[Fields]:
+def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
     if len(options.methods) > 1:
         raise Error("umap shows one --method at a time")
     for group in item_groups((resume(record, "vectors") for record in records), Skipper()):
@@ -136,7 +136,7 @@ def _with_parts(
     return "compound ●, c1 △ and c2 □"
 
 
-def draw(rows: Sequence[Fields], options: Plotting) -> Figure:
+def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     groups = style.split_by(rows, GroupKey.of)
     titles = style.titles(groups)
     figure, grid = style.grid(len(groups), 3, 4.2, 4.8, sharex="row", sharey="row")

@@ -11,9 +11,12 @@ from typing import Any, NamedTuple
 from cce.messages import Error, note
 from cce.records.earlier import kept_origins, set_aside
 from cce.records.groups import hashable
+from cce.records.intake import as_records
 from cce.records.options import Shard
-from cce.records.record import SHARD, Record, shard_mark
+from cce.records.record import SHARD, Fields, Record, shard_mark
+from cce.records.shapes import Shape
 from cce.records.signature import digest
+from cce.records.skipping import Skipper
 from cce.records.vectors import dumps
 
 
@@ -87,10 +90,10 @@ class _Ledger:
                 yield f"{subject} lacks part{'s' * (len(absent) > 1)} {named}"
 
 
-def whole(records: Iterable[Record], partial: bool = False) -> Iterator[Record]:
-    """The records without their marks. Unless `partial`, a missing part is an error at the end."""
+def whole(records: Iterable[Fields], shape: Shape, partial: bool = False) -> Iterator[Record]:
+    """The input of a stage that needs a whole run. Unless `partial`, a gap is an error."""
     ledger, is_empty = _Ledger(), True
-    for record, part in ledger.see(records):
+    for record, part in ledger.see(as_records(records, shape)):
         is_empty = False
         yield record.without([SHARD]) if part else record
     for gap in dict.fromkeys(ledger.gaps()):
@@ -101,7 +104,7 @@ def whole(records: Iterable[Record], partial: bool = False) -> Iterator[Record]:
             )
         note(gap)
     if is_empty:
-        raise Error("there are no records: every part is empty")
+        raise Error("there are no records" + ": every part is empty" * bool(ledger.empty))
 
 
 class Division:
@@ -110,28 +113,24 @@ class Division:
     Without a shard of its own, it passes on the parts that it is given.
     """
 
-    def __init__(self, shard: Shard = Shard()) -> None:  # noqa: B008
+    def __init__(self, shard: Shard, skip_invalid: bool) -> None:
+        self.skipper = Skipper(skip_invalid)
         self.shard = shard
         self._ledger = _Ledger()
         self._own: _Part | None = None
         self._has_rows: dict[_Part, bool] = {}
         self._by_mark: dict[str, _Part] = {}
 
-    @property
-    def is_part(self) -> bool:
-        """Whether it may rightly have no record."""
-        return self.shard.parts > 1 or bool(self._has_rows or self._ledger.empty)
-
-    def take(self, records: Iterable[Record]) -> Iterator[Record]:
+    def take(self, records: Iterable[Fields], shape: Shape) -> Iterator[Record]:
         """The stage's input. Only a whole can be divided, as each part must see the same rows."""
-        is_divided = self.shard.parts > 1
-        for record, part in self._ledger.see(records):
+        self.skipper.may_keep_none = is_divided = self.shard.parts > 1
+        for record, part in self._ledger.see(as_records(records, shape)):
             if part and is_divided:
                 record = record.without([SHARD])
             elif part:
                 record = record.plus(**{SHARD: part.mark(1)})
                 self._by_mark[record[SHARD]] = part
-                self._has_rows[part] = True
+                self._has_rows[part] = self.skipper.may_keep_none = True
             yield record
         if is_divided and (gap := next(self._ledger.gaps(), None)):
             raise Error(f"--shard divides a whole input, and {gap}")
@@ -144,8 +143,9 @@ class Division:
             self._has_rows[self._own] = bool(self.shard.rows(total))
         return self.shard.rows(total)
 
-    def mark(self, records: Iterable[Record], models: Sequence[str]) -> Iterator[Record]:
+    def finish(self, records: Iterable[Record], models: Sequence[str]) -> Iterator[Record]:
         """The stage's output, and a placeholder wherever a part or a model gave nothing."""
+        records = self.skipper.finish(records)
         if self.shard.parts > 1:
             records = set_aside(records, frozenset([SHARD]))
         serials: Counter[_Part] = Counter()

@@ -1,6 +1,6 @@
 """What a command looks for in its input, and how a user's column names map onto that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
@@ -27,6 +27,12 @@ class Shape:
     conditions: tuple[str, ...] = ()  # in which local beside Local is a slip
     line_field: str | None = None  # what each line of a file with no header is
     prose: bool = False  # such lines may hold commas
+    copies: Mapping[str, str] = field(default_factory=dict)  # columns that the stage's options name
+
+    def chosen(self, columns: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """The user's column for each of our names that `--columns` or another option gives."""
+        named = dict(columns)
+        return named | {copy: named.get(name, name) for copy, name in self.copies.items()}
 
     def reading(self, *names: str | None) -> "Shape":
         return replace(self, names=(*self.names, *filter(None, names)))
@@ -108,7 +114,9 @@ def name_columns(columns: Sequence[str], shape: Shape, chosen: Mapping[str, str]
 class Renamer:
     """Names the fields of records that each bring their own, as those of JSONL do."""
 
-    def __init__(self, shape: Shape, chosen: Mapping[str, str]) -> None:
+    def __init__(self, shape: Shape, named: Iterable[tuple[str, str]] = ()) -> None:
+        chosen = shape.chosen(named)
+
         @lru_cache(maxsize=256)
         def change(columns: tuple[str, ...]) -> Naming | None:
             naming = name_columns(columns, shape, chosen)

@@ -12,9 +12,9 @@ U = TypeVar("U")
 class Skipper:
     """Stops at the first row that cannot be used or, if asked to, drops and counts them."""
 
-    def __init__(self, skip: bool = False, is_part: Callable[[], bool] = bool) -> None:
+    def __init__(self, skip: bool = False) -> None:
         self.skip = skip
-        self._may_be_empty = is_part
+        self.may_keep_none = False  # as a part of a run may
         self._dropped = 0
         self._first: RowError | None = None
 
@@ -39,7 +39,7 @@ class Skipper:
         for record in records:
             kept = True
             yield record
-        if self._dropped and not kept and not self._may_be_empty():
+        if self._dropped and not kept and not self.may_keep_none:
             raise Error(f"no row can be used; the first: {self._first}")
         if self._dropped:
             note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")

@@ -1,37 +1,33 @@
 """Surprisal for a corpus with one word a row, such as reading times."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from cce.datasets.corpus import Corpus, Layout
-from cce.datasets.options import Wording
 from cce.datasets.stimuli import Stimulus
 from cce.messages import counted, note, quote
-from cce.models.options import Runtime
 from cce.records.earlier import make_way
 from cce.records.parts import Division
 from cce.records.record import Record
-from cce.records.skipping import Skipper
 from cce.records.spool import Spool
 from cce.records.vectors import parse_vectors
 from cce.sentences.framing import refuse_idle_ending
-from cce.sentences.options import Scoring
-from cce.sentences.surprisal import Measurer
+from cce.sentences.options import SurprisalOptions
+from cce.sentences.units import Measurer
+
+
+def layout_of(options: SurprisalOptions) -> Layout:
+    """The columns that the options name."""
+    return Layout(options.words or "", options.text_by, options.order)
 
 
 def corpus_surprisal(
-    rows: Iterable[Record],
-    layout: Layout,
-    models: Sequence[str],
-    options: Scoring,
-    wording: Wording,
-    runtime: Runtime,
-    division: Division,
-    skipper: Skipper,
+    rows: Iterable[Record], options: SurprisalOptions, division: Division
 ) -> Iterator[Record]:
     """The same rows in the same order, with `surprisal`. A shard takes whole texts."""
-    refuse_idle_ending(wording.ending, models, runtime)
-    corpus = Corpus(layout, wording)
+    wording, skipper = options.wording, division.skipper
+    refuse_idle_ending(wording.ending, options.models, options.runtime)
+    corpus = Corpus(layout_of(options), wording)
     # To skip one row would change the text for the rest, so only whole texts can be skipped.
     spool = Spool(map(corpus.place, make_way(rows, "surprisal")))
     corpus.note_late_starts()
@@ -40,8 +36,8 @@ def corpus_surprisal(
     stimuli = list(skipper.map(corpus.stimulus, keys[own.start : own.stop]))
     if wording.joiner is None:
         _note_joins(stimuli)
-    for model in models if stimuli else ():
-        measurer = Measurer(model, runtime, options, wording, "row")
+    for model in options.models if stimuli else ():
+        measurer = Measurer(model, options, "row")
         scores = {
             stimulus.record["key"]: (stimulus.record["start"], results)
             for stimulus, results in measurer.measure(stimuli, len(stimuli), skipper)
@@ -50,7 +46,7 @@ def corpus_surprisal(
             if (key := tuple(placed["text"])) in scores:
                 start, results = scores[key]
                 fields = results[int(placed["position"] - start)]
-                yield parse_vectors(Record(placed["row"] | fields | measurer.fields))
+                yield parse_vectors(Record(placed["row"] | fields | measurer.fields, placed.where))
 
 
 def _note_joins(stimuli: Iterable[Stimulus]) -> None:

@@ -1,20 +1,129 @@
-"""How sentences are to be measured. This module imports nothing heavy."""
+"""The options of `surprisal` and `retention`. This module imports nothing heavy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-UNITS = ("target", "word", "token", "sentence")
+from cce import values
+from cce.datasets.options import NO_CONTEXT, OTHER_LAYOUTS, Wording
+from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime, models
+from cce.options import Options, flag, group, option, refuse_any
+from cce.records import options as rows
+from cce.records.options import Shard
+from cce.values import NAMES, Value, choice, text
+
+_layout = partial(option, section=OTHER_LAYOUTS)
+
+
+def _target(value: Any) -> str | int:
+    return value if isinstance(value, str) else values.integer(value)
+
+
+def _span(value: Any) -> str | list[int]:
+    return value if isinstance(value, str) else list(map(values.integer, values.parts(value)))
+
+
+def _refuse_beside_chat(wording: Wording, runtime: Runtime, others: Mapping[str, object]) -> None:
+    """Refuse the options that would take a chat's frame apart, and those of `others` that hold."""
+    clashes = {
+        "--context none": wording.context == NO_CONTEXT,
+        "--start-token": runtime.start_token is not None,
+        **others,
+    }
+    refuse_any({f"--chat excludes {name}": wording.chat and on for name, on in clashes.items()})
 
 
 @dataclass(frozen=True)
-class Scoring:
-    unit: str | None = None
-    unit_without_targets: str = "word"
-    scoring: str = "auto"
-    boundary_correction: bool = True
-    stride: int | None = None
+class SurprisalOptions(Options):
+    """The options of `surprisal`."""
+
+    models: tuple[str, ...] = models(
+        DEFAULT_LANGUAGE_MODEL, "A causal or masked Hugging Face model, by name or folder."
+    )
+    unit: str | None = option(
+        None,
+        choice("unit", ["target", "word", "token", "sentence"]),
+        "[default: target where there is one, else word, or with --pair sentence]",
+    )
+    stride: int | None = option(
+        None, values.whole(1), "Score a long text in windows that start N tokens apart."
+    )
+    boundary_correction: bool = flag(
+        "Count a space with the word after it, so that words add up to the sentence.", True
+    )
+    scoring: str = option(
+        "auto",
+        choice("scoring", ["auto", "visible"]),
+        "visible is the BlueHat authors' measure, which is not surprisal.",
+    )
+    target: str | int | None = option(
+        None,
+        Value(_target, "WORD|POSITION"),
+        "The target of the stimuli that have none; -1 is the last word.",
+    )
+    pair: tuple[str, ...] = _layout(
+        (),
+        NAMES._replace(metavar="GOOD,BAD", repeats=None),
+        "Each row holds a minimal pair, in these two columns.",
+    )
+    words: str | None = _layout(
+        None, text("COLUMN"), "Each row holds one word, in this column. The same rows come back."
+    )
+    text_by: tuple[str, ...] = _layout(
+        (), NAMES, "With --words: the columns that say which text a row is in."
+    )
+    order: str | None = _layout(
+        None,
+        text("COLUMN"),
+        "With --words: the word's position in its text. [default: the file's order]",
+    )
+    wording: Wording = group(Wording)
+    runtime: Runtime = group(Runtime)
+    skip_invalid: bool = rows.skip_invalid()
+    shard: Shard = rows.shard()
+
+    def check(self) -> None:
+        is_visible, has_target = self.scoring == "visible", self.target is not None
+        is_of_corpus = self.text_by or self.order or self.wording.joiner is not None
+        is_of_stimuli = self.pair or self.wording.then or has_target
+        refuse_any(
+            {
+                "--scoring visible reads no --start-token": (
+                    is_visible and self.runtime.start_token is not None
+                ),
+                "--text-by, --order and --joiner need --words": is_of_corpus and not self.words,
+                "--words goes with no --pair, --then, --target or other --unit": (
+                    self.words and (is_of_stimuli or self.unit not in (None, "word"))
+                ),
+                "--target needs --unit target": has_target and self.unit not in (None, "target"),
+                "--pair takes two columns, as in --pair good,bad": len(self.pair) not in (0, 2),
+            }
+        )
+        unframing = {"--stride": self.stride, "--scoring visible": is_visible}
+        _refuse_beside_chat(self.wording, self.runtime, unframing)
 
 
 @dataclass(frozen=True)
-class Retention:
-    to_end: bool = False
-    special_tokens: bool = True
+class RetentionOptions(Options):
+    """The options of `retention`."""
+
+    models: tuple[str, ...] = models(
+        DEFAULT_LANGUAGE_MODEL, "A Hugging Face model, by name or folder."
+    )
+    span: str | list[int] | None = option(
+        None,
+        Value(_span, "FIRST,LAST"),
+        "Two word positions, from 0, for the stimuli that have no span.",
+    )
+    to_end: bool = flag("Go on to the text's last word.")
+    special_tokens: bool = flag("Give the model the text alone, as the study does.", True)
+    wording: Wording = group(Wording, without=["then", "joiner"])
+    runtime: Runtime = group(Runtime)
+    skip_invalid: bool = rows.skip_invalid()
+    shard: Shard = rows.shard()
+
+    def check(self) -> None:
+        is_bare, has_start = not self.special_tokens, self.runtime.start_token is not None
+        refuse_any({"--no-special-tokens excludes --start-token": is_bare and has_start})
+        _refuse_beside_chat(self.wording, self.runtime, {"--no-special-tokens": is_bare})

@@ -6,21 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cce.arrays import Array
-from cce.datasets.options import Wording
+from cce.datasets import stimulus_tables as tables
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import progress, quote
 from cce.models.language_model import Ids, LanguageModel
-from cce.models.options import Runtime
 from cce.models.registry import open_language_model
 from cce.models.tokens import Tokens
 from cce.records.earlier import make_way
 from cce.records.parts import Division
-from cce.records.record import Record
+from cce.records.record import Fields, Record
+from cce.records.shapes import Shape
 from cce.records.signature import Signature
-from cce.records.skipping import Skipper
 from cce.records.spool import Spool
 from cce.sentences.framing import Framing, refuse_idle_ending
-from cce.sentences.options import Retention
+from cce.sentences.options import RetentionOptions
 from cce.stats import Floats
 
 
@@ -39,7 +38,7 @@ def cosines_with_first(states: Array, words: Sequence[slice]) -> Floats:
 
 
 class _Measurer:
-    def __init__(self, model: LanguageModel, options: Retention, is_chat: bool) -> None:
+    def __init__(self, model: LanguageModel, options: RetentionOptions, is_chat: bool) -> None:
         self.model, self.options = model, options
         self.framing = Framing(model, is_chat, options.special_tokens)
 
@@ -76,15 +75,24 @@ class _Measurer:
         return self.model.states([plan.ids for plan in plans], layers, reduce)
 
 
-def retention(
-    records: Iterable[Record],
-    models: Sequence[str],
-    options: Retention,
-    wording: Wording,
-    runtime: Runtime,
-    division: Division,
-    skipper: Skipper,
+def shape(options: RetentionOptions) -> Shape:
+    """What `retention` reads."""
+    return tables.worded(tables.STIMULI, options.wording)
+
+
+def retention(records: Iterable[Fields], options: RetentionOptions) -> Iterator[Record]:
+    """For each model, a record for each word of a stimulus's span after its first."""
+    division = Division(options.shard, options.skip_invalid)
+    stimuli = tables.numbered(division.take(records, shape(options)), {"span": options.span})
+    return division.finish(_retention(stimuli, options, division), options.models)
+
+
+def _retention(
+    records: Iterable[Record], options: RetentionOptions, division: Division
 ) -> Iterator[Record]:
+    models, runtime, wording = options.models, options.runtime, options.wording
+    skipper = division.skipper
+
     def checked(record: Record) -> Record:
         refuse_long_texts(record)
         Stimulus(record, wording).span()

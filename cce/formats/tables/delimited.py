@@ -9,7 +9,7 @@ from itertools import chain, islice, tee
 
 from cce.callers import on_return
 from cce.formats.options import Input
-from cce.formats.sources import Source
+from cce.formats.sources import Contents, Source
 from cce.formats.tables.delimited_writer import PLACEHOLDER_LINE
 from cce.formats.tables.headers import SEARCHED_ROWS, Header, Row, filled, find_header, no_header
 from cce.formats.tables.lists import read_list
@@ -20,8 +20,11 @@ from cce.records import limits
 from cce.records.record import SHARD, Record, is_placeholder
 from cce.records.shapes import Naming, Shape
 from cce.records.signature import Signature
+from cce.records.vectors import parse_vectors
 
 _ONE_COLUMN = ""
+_OF_LISTS = {"encoding", "header", "quotes"}
+_OF_TABLES = {"columns", "decimal", "delimiter", *_OF_LISTS}
 _LONG_TAIL = 1000
 _SNIFFED_CHARACTERS = 100_000
 _QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
@@ -30,10 +33,10 @@ _COMMENT = re.compile(r"#\s")
 _NO_QUOTES = "if quotation marks are part of the text, use --no-quotes"
 
 
-def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Record]]:
-    """A "table", if some separator finds a header in it. Failing that, a "list"."""
+def read(source: Source, shape: Shape, options: Input) -> Contents:
+    """A table, if some separator finds a header in it. Failing that, a list."""
     if options.format == "lines":
-        return "lines", _read_lines(source, shape, options)
+        return Contents(_read_lines(source, shape, options), _OF_LISTS)
     placeholders: dict[str, Record] = {}
 
     def lines() -> Iterator[str]:
@@ -56,7 +59,7 @@ def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Re
         separators += " " * bool(head and _R_HEADER.fullmatch(head[0]))
     openings = {sep: _opening(head, sep, options, source) for sep in [*separators, _ONE_COLUMN]}
     if not (typed := openings[_ONE_COLUMN]):
-        return "empty", then_placeholders(())
+        return Contents(then_placeholders(()), None)
     # csv.Sniffer is misled by titles and decimal commas; the right separator finds the header.
     tabular = [
         sep
@@ -78,9 +81,10 @@ def read(source: Source, shape: Shape, options: Input) -> tuple[str, Iterator[Re
             note(f"{source.at(header.line)} is the header; skipped {counted(above, 'line')} above")
         is_ours = bool(Signature.read(first_signature(rows.__iter__, header)).stages)
         all_rows = partial(_rows, lines, source, options, header, shape, is_ours)
-        return "table", then_placeholders(read_table(all_rows, header, shape, options, source))
+        records = map(parse_vectors, read_table(all_rows, header, shape, options, source))
+        return Contents(then_placeholders(records), _OF_TABLES)
     if shape.line_field and not tabular and not options.columns:
-        return "list", _read_lines(source, shape, options)
+        return Contents(_read_lines(source, shape, options), _OF_LISTS)
     raise no_header(openings[likeliest] or typed, shape, options, source)
 
 

@@ -8,19 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from cce.formats.destinations import write_lines
 from cce.formats.options import Output
 from cce.formats.tables.columns import escape
 from cce.records.fields import dotted
 from cce.records.record import SHARD, Fields, is_placeholder
 from cce.records.vectors import dumps, to_base64
 
-SEPARATORS = {"csv": ",", "tsv": "\t"}
 # An empty part has no header, so that cat can join it to the others.
 PLACEHOLDER_LINE = "# empty shard: "
 _ROW_SIZE = struct.Struct("2q")  # in bytes and in cells
 
 
-def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterator[bytes]:
+def write(records: Iterable[Fields], options: Output) -> None:
+    """A header, and one row a record."""
+    write_lines(_lines(records, "\t" if options.format == "tsv" else ",", options), options.path)
+
+
+def _lines(records: Iterable[Fields], separator: str, options: Output) -> Iterator[bytes]:
     """A table's lines. The header must name every column, so the rows wait on disk."""
 
     def cell(value: Any) -> str:
@@ -32,7 +37,7 @@ def lines(records: Iterable[Fields], separator: str, options: Output) -> Iterato
             return ""
         if isinstance(value, bool):
             return "TRUE" if value else "FALSE"
-        if isinstance(value, np.ndarray) and not options.vectors_as_lists:
+        if isinstance(value, np.ndarray) and options.vectors != "list":
             value = to_base64(value)
         if not isinstance(value, str):
             return _quoted(dumps(value, vectors_as_lists=True).decode(), separator)

@@ -35,15 +35,14 @@ def unnamed(position: int) -> str:
 
 def find_header(rows: Sequence[Row], shape: Shape, options: Input) -> Header | None:
     """`rows` are a table's first that are not empty."""
+    named = shape.chosen(options.columns)
     if not options.header:
         width = max(len(row.cells) for row in rows)
-        chosen = {
-            ours: unnamed(int(n)) if n.isdecimal() else n for ours, n in options.columns.items()
-        }
+        chosen = {ours: unnamed(int(n)) if n.isdecimal() else n for ours, n in named.items()}
         naming = _name([""] * width, shape, chosen)
         return naming and Header(0, naming)
     for index, row in enumerate(rows):
-        naming = _name(row.cells, shape, dict(options.columns))
+        naming = _name(row.cells, shape, named)
         if naming and _may_be_header(rows, index):
             return Header(row.line, naming)
     return None
@@ -86,7 +85,8 @@ def check_header(header: Header, source: Source) -> None:
 def no_header(rows: Sequence[Row], shape: Shape, options: Input, source: Source) -> Error:
     row = max(rows[:5], key=lambda row: filled(row.cells))
     wanted = ", or ".join(
-        " and ".join(options.columns.get(name, name) for name in needed) for needed in shape.needs
+        " and ".join(shape.chosen(options.columns).get(name, name) for name in needed)
+        for needed in shape.needs
     )
     return source.error(
         f"no header was found that names {wanted} (this row has {listing(row.cells, 6)}); "

@@ -11,7 +11,7 @@ from typing import IO, Any
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from cce.formats.options import Input
-from cce.formats.sources import Source
+from cce.formats.sources import Contents, Source
 from cce.formats.tables.headers import SEARCHED_ROWS, Row, filled, find_header, no_header
 from cce.formats.tables.lists import read_list
 from cce.formats.tables.rows import read_table
@@ -19,12 +19,19 @@ from cce.messages import first_line, listing, quote
 from cce.records import limits
 from cce.records.record import Record
 from cce.records.shapes import Shape
+from cce.records.vectors import parse_vectors
 
 Ranges = list[tuple[tuple[int, int], tuple[int, int]]]  # two corners, by row and column from 0
 _CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)([0-9]+)["']""")
 
 
-def read(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
+def read(source: Source, shape: Shape, options: Input) -> Contents:
+    """The one sheet that has the columns needed, or the one that is named."""
+    records = map(parse_vectors, _records(source, shape, options))
+    return Contents(records, {"columns", "decimal", "header", "sheet"})
+
+
+def _records(source: Source, shape: Shape, options: Input) -> Iterator[Record]:
     sheets, merged = _sheets(source, options.sheet)
     found = {
         name: header

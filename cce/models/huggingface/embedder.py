@@ -54,13 +54,15 @@ class LocalEmbedder(Embedder):
         wording = self.prefix + (options.template or "")
         self._specials_are_text = not any(s in wording for s in profile.special_tokens)
         self._frame = self._choose_frame()
-        if options.layers is not None:
+        if options.layers == "all":
+            self.layers = range(profile.layers + 1)
+        elif options.layers:
             if outside := [
                 n for n in options.layers if not -1 - profile.layers <= n <= profile.layers
             ]:
                 raise Error(f"{name} has no layer {outside[0]}; it has 0 to {profile.layers}")
             every = range(profile.layers + 1)
-            self.layers = sorted({every[n] for n in options.layers} or every)
+            self.layers = sorted({every[n] for n in options.layers})
         is_first = wording.startswith("{}") if options.template else not wording
         self._adds_space = profile.needs_space and is_first and self._pooling != "modules"
         self.settings = network.settings | {

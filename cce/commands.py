@@ -1,0 +1,142 @@
+"""The table of commands, and one call of a command. The command line and Python both come here.
+
+A stage is the function of its command's name. It takes plain mappings and its options, and gives
+records. Its module has `shape(options)` if it reads any, and may have a `write` of its own.
+"""
+
+import importlib
+import os
+import pkgutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cce.formats.options import Input, Output
+from cce.messages import UsageError
+from cce.options import Declaration, Options
+
+
+class Command(NamedTuple):
+    """Where a command's code is. Listing the commands imports none of it."""
+
+    summary: str
+    stage: str  # a module of cce
+    reads: bool = True
+    writes_vectors: bool = False
+
+
+COMMANDS = {
+    "check": Command(
+        "Show how far a model's vector of a compound follows from its parts'.", "analysis.check"
+    ),
+    "data": Command("Write the items or stimuli of a study.", "datasets.data", reads=False),
+    "embed": Command(
+        "Add the vectors of each compound and of its two parts.",
+        "compounds.embed",
+        writes_vectors=True,
+    ),
+    "compose": Command(
+        "Predict each compound's vector from its parts'.", "compounds.compose", writes_vectors=True
+    ),
+    "score": Command("Score each prediction by its cosine and its rank.", "compounds.score"),
+    "jsdiv": Command("Summarise scores for each model and method.", "analysis.jsdiv"),
+    "correlate": Command(
+        "Correlate scores with your own columns, such as ratings.", "analysis.correlate"
+    ),
+    "surprisal": Command(
+        "Score words and sentences by their surprisal, in bits.",
+        "sentences.surprisal",
+        writes_vectors=True,
+    ),
+    "accuracy": Command(
+        "Count the minimal pairs that a model, or people, get right.", "analysis.accuracy"
+    ),
+    "retention": Command(
+        "Measure how much of a word later words keep, at each layer.",
+        "sentences.retention",
+        writes_vectors=True,
+    ),
+    "plot": Command("Draw a figure, as PNG, SVG or PDF.", "plots.figures"),
+    "cache": Command(
+        "Show or clear the cached vectors and prepared models.", "models.housekeeping", reads=False
+    ),
+}
+
+
+def _options_class(name: str) -> type[Options]:
+    """Each package's options.py has them, as EmbedOptions is for `embed`."""
+    package = COMMANDS[name].stage.partition(".")[0]
+    kind: type[Options] = pkgutil.resolve_name(f"cce.{package}.options:{name.title()}Options")
+    return kind
+
+
+def declarations(name: str) -> dict[str, Declaration]:
+    """All of a command's options by their keywords, with those of reading and writing."""
+    command = COMMANDS[name]
+    reading = Input.declarations() if command.reads else {}
+    every = _options_class(name).declarations() | reading | Output.declarations()
+    return {key: each for key, each in every.items() if key != "vectors" or command.writes_vectors}
+
+
+class Call:
+    """A command with its options, which are checked at once, and its files or `rows`."""
+
+    def __init__(
+        self,
+        name: str,
+        keywords: Mapping[str, Any],
+        paths: tuple[str, ...] = (),
+        rows: Iterable[Any] | None = None,
+    ) -> None:
+        self._name = name
+        self.options: Any = _options_class(name).from_keywords(keywords)
+        self.input = Input.from_keywords(keywords, paths=paths, rows=rows)
+        self.output = Output.from_keywords(keywords)
+        for why, idle in self.options.idle().items():
+            self.output.refuse(idle, why)
+        self._protect_inputs(keywords)
+
+    @property
+    def _stage(self) -> Any:
+        return importlib.import_module(f"cce.{COMMANDS[self._name].stage}")
+
+    def records(self) -> Iterator[Any]:
+        """The command's results, as they are made."""
+        run = getattr(self._stage, self._name)
+        if not COMMANDS[self._name].reads:
+            yield from run(self.options)
+            return
+        from cce.formats.read import read_records
+
+        yield from run(read_records(self.input, self._stage.shape(self.options)), self.options)
+
+    def write(self, records: Iterable[Any]) -> None:
+        """Write the results where and how the options say."""
+        from cce.formats.write import write_records
+
+        if own := getattr(self._stage, "write", None):
+            own(records, self.options, self.output)
+        else:
+            write_records(records, self.output)
+
+    def _protect_inputs(self, keywords: Mapping[str, Any]) -> None:
+        if not (output := self.output.path) or not os.path.isfile(output):
+            return
+        inputs: list[Any] = [0, *self.input.paths]  # 0 is standard input
+        for keyword, declared in _options_class(self._name).declarations().items():
+            if declared.value.is_file:
+                inputs.append(keywords.get(keyword))
+            elif keyword == "model" and not declared.is_operand and keyword in keywords:
+                for name in declared.value.read(keywords[keyword]):
+                    if not name.startswith("static:"):
+                        continue
+                    file = Path(name.removeprefix("static:")).expanduser()
+                    inputs += [file, *file.parents]  # a path may lead into an archive
+        for path in inputs:
+            with suppress(OSError, ValueError, TypeError):
+                if os.path.samestat(os.stat(path), os.stat(output)):
+                    raise UsageError(
+                        f"-o names {output}, which is also an input and would be lost; name "
+                        "another file"
+                    )
