@@ -84,9 +84,9 @@ def test_a_users_columns_come_back_in_every_format(kind, table):
         event("refused")
         assert str(error).startswith("table."), error  # noqa: PT017
         return
-    for suffix in ("h5", "csv"):
+    for suffix in ("h5", "parquet", "csv"):
         run("embed", save(table, kind), *MODEL, "-o", f"out.{suffix}")
-    through_hdf5 = call("compose", "out.h5", "--method", "add")
+    through = [call("compose", name, "--method", "add") for name in ("out.h5", "out.parquet")]
     with open("out.csv", newline="") as file:
         as_csv = list(csv.DictReader(file))
     for name, cells in table.items():
@@ -96,7 +96,7 @@ def test_a_users_columns_come_back_in_every_format(kind, table):
         assert len(distinct) == len(set(cells) - {""})
         alone = {name: cells}
         assert values == own_column(call("embed", save(alone, kind), *MODEL), name, alone)
-        assert values == own_column(through_hdf5, name, table)
+        assert all(values == own_column(rows, name, table) for rows in through)
         unescaped = [{key.removeprefix("'"): cell for key, cell in row.items()} for row in as_csv]
         for value, cell in zip(values, own_column(unescaped, name, table), strict=True):
             assert cell.lower() in spellings(value)

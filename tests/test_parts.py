@@ -55,7 +55,7 @@ def test_shards_joined_in_any_order_give_one_runs_numbers(tiny, source, stage, r
     ]
 
 
-@pytest.mark.parametrize("kind", ["jsonl", "csv", "h5"])
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "h5", "parquet"])
 @pytest.mark.parametrize("command", ["compose", "check", "plot umap --data"])
 def test_a_missing_or_doubled_part_is_named(parts, command, kind):
     one, two, three = parts(3, kind=kind)
@@ -85,7 +85,7 @@ def test_partial_goes_on_and_says_what_is_missing(parts, capsys):
     assert "lacks parts 2/3, 3/3" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("kind", ["jsonl", "csv", "h5"])
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "h5", "parquet"])
 def test_an_empty_part_is_still_a_part(parts, kind):
     names = parts(4, kind=kind, rows=ITEMS[:2])
     assert len(call("compose", *names)) == 2
@@ -93,7 +93,7 @@ def test_an_empty_part_is_still_a_part(parts, kind):
         call("compose", *names[1:])
     with pytest.raises(Error, match="lacks parts 2/4, 3/4, 4/4"):
         call("compose", names[0])
-    if kind != "h5":
+    if kind in ("jsonl", "csv"):
         assert len(records(f"cat {' '.join(names)} | cce compose")) == 2
 
 

@@ -66,12 +66,17 @@ def comparable(value):
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-@pytest.mark.parametrize("suffix", ["jsonl", "h5", "csv", "tsv", "jsonl.gz", "csv.gz", "h5.gz"])
+@pytest.mark.parametrize(
+    "suffix", ["jsonl", "h5", "parquet", "csv", "tsv", "jsonl.gz", "csv.gz", "h5.gz"]
+)
 @given(rows=st.lists(RECORD, min_size=1, max_size=6), as_lists=st.booleans())
 def test_round_trip(suffix, rows, as_lists):
     write_records(
         rows,
-        Output(f"stream.{suffix}", vectors="list" if as_lists and "h5" not in suffix else None),
+        Output(
+            f"stream.{suffix}",
+            vectors="list" if as_lists and not suffix.startswith(("h5", "parquet")) else None,
+        ),
     )
     back = read_records(Input((f"stream.{suffix}",)), Shape((("compound",),)))
     assert list(map(comparable, back)) == list(map(comparable, rows))
@@ -126,7 +131,7 @@ def test_hdf5_keeps_any_field_of_the_user(rows):
     assert list(map(comparable, read_records(Input(("stream.h5",))))) == list(map(comparable, rows))
 
 
-@pytest.mark.parametrize("kind", ["h5", "csv", "tsv", "jsonl"])
+@pytest.mark.parametrize("kind", ["h5", "parquet", "csv", "tsv", "jsonl"])
 def test_each_format_passes_through_pipes_gzipped_or_not(kind):
     stream = as_jsonl(embedded())
     expected = records("cce compose | cce score | cce jsdiv", stream)

@@ -22,6 +22,7 @@ _CSV = ("tables.delimited:read", "tables.delimited_writer:write")
 FORMATS = {
     "jsonl": Format("jsonl:read", "jsonl:write", (".jsonl",), output_options=("vectors",)),
     "h5": Format("hdf5:read", "hdf5_writer:write", (".h5", ".hdf5"), (b"\x89HDF\r\n\x1a\n",)),
+    "parquet": Format("parquet:read", "parquet:write", (".parquet",), (b"PAR1",)),
     "csv": Format(*_CSV, (".csv",), output_options=("vectors", "escape")),
     "tsv": Format(*_CSV, (".tsv",), output_options=("vectors", "escape")),
     "xlsx": Format("tables.workbook:read", None, magic=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),

@@ -33,7 +33,7 @@ def _chosen_format(options: Output) -> str:
     suffix = Path(options.path.lower().removesuffix(".gz")).suffix
     named = next((name for name, each in FORMATS.items() if suffix in each.suffixes), None)
     if not named and suffix in _UNWRITABLE:
-        raise Error(f"records cannot be written as {suffix}; use .csv, .jsonl or .h5")
+        raise Error(f"records cannot be written as {suffix}; use .csv, .jsonl, .parquet or .h5")
     return named or "jsonl"
 
 

@@ -101,9 +101,9 @@ def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, A
     return flat
 
 
-def dotted(record: Fields) -> dict[str, Any]:
+def dotted(record: Fields, only: Collection[str] | None = None) -> dict[str, Any]:
     """The record's values by the names of a table's columns."""
-    flat = flatten(record)
+    flat = flatten(record, only)
     columns = {".".join(path): value for path, value in flat.items()}
     if len(columns) < len(flat):
         [(name, _)] = Counter(map(".".join, flat)).most_common(1)
