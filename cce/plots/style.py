@@ -1,5 +1,6 @@
 """What the figures share: colours, panels, titles and legends."""
 
+import io
 import math
 import textwrap
 from collections import defaultdict
@@ -32,6 +33,14 @@ SETTINGS: Any = {
     "legend.frameon": False,
     "savefig.dpi": 150,
 }
+
+
+class _Shown(Figure):
+    """A figure that a notebook shows even if pyplot was never set up."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format="png", dpi=100)
+        return buffer.getvalue()
 
 
 def look(index: int) -> dict[str, Any]:
@@ -89,7 +98,7 @@ def grid(
             "plot fewer models, layers or methods"
         )
     size = (max(width * columns, 4.5) + 0.6, height * rows + 1.0)
-    figure = Figure(figsize=size, layout="constrained")
+    figure = _Shown(figsize=size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 

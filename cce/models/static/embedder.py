@@ -13,6 +13,7 @@ from cce.arrays import Array
 from cce.files import ScratchBytes, content_digest
 from cce.messages import Error, counted, first_line, listing, quote
 from cce.models.embedder import Batch, Embedder, Refusal, Text
+from cce.models.loaded import kept
 from cce.models.options import Embedding
 from cce.models.static import vector_files
 from cce.models.static.archives import VectorFile
@@ -28,6 +29,7 @@ class _Table:
         self._scratch = ScratchBytes()
         self._offsets: dict[str, int] = {}
         self._size = 0
+        self.sought: set[str] = set()  # the texts that the file has been searched for
 
     def __contains__(self, text: str) -> bool:
         return text in self._offsets
@@ -65,11 +67,22 @@ class StaticEmbedder(Embedder):
         self._keys = Path(options.keys) if options.keys else None
         contents = map(content_digest, filter(None, [self._file, self._keys]))
         self.settings = {"model": f"{BY_CONTENT}{digest([*contents, self._source.member])}"}
-        self._table = _Table()
+        self._table = kept(self.settings["model"], _Table)
 
     def expect(self, texts: Iterable[Text], skip_unknown: bool) -> None:
         """Read the file once, for these texts. A phrase is never the mean of its words."""
         needed = dict.fromkeys(text.text for text in texts)
+        if new := [text for text in needed if text not in self._table.sought]:
+            self._look_up(new)
+            self._table.sought.update(new)
+        unknown = [text for text in needed if not self._spelling(text)]
+        if unknown and not skip_unknown:
+            raise Error(
+                f"{self._file} has no vector for {counted(len(unknown), 'text')}: "
+                f"{listing(unknown, 20)}; --skip-invalid drops the items that need them"
+            )
+
+    def _look_up(self, needed: list[str]) -> None:
         wanted = {spelling for text in needed for spelling in _spellings(text)}
         try:
             with vector_files.read(self._source, self._keys, wanted) as (found, from_subwords):
@@ -86,12 +99,6 @@ class StaticEmbedder(Embedder):
         except (ValueError, EOFError, OSError, LZMAError, BadZipFile, zlib.error) as error:
             cause = _RAW_BYTES.sub("other bytes", first_line(error))
             raise Error(f"{self._file}: cannot read its vectors ({cause})") from None
-        unknown = [text for text in needed if not self._spelling(text)]
-        if unknown and not skip_unknown:
-            raise Error(
-                f"{self._file} has no vector for {counted(len(unknown), 'text')}: "
-                f"{listing(unknown, 20)}; --skip-invalid drops the items that need them"
-            )
 
     def _spelling(self, text: str) -> str | None:
         return next(filter(self._table.__contains__, _spellings(text)), None)

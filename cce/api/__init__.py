@@ -1,0 +1,1 @@
+"""cce from Python: one function a command, with frames in and out."""
