@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cce.stats import Floats
-
 Array = NDArray[np.float32]
 Matrix = Array  # one row a vector
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]  # the numbers of rows, or of labels
 BLOCK = 512
 
 

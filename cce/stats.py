@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
+from cce.arrays import Codes, Floats
+
 MIN_CLUSTERS = 10
 _Z_95 = 1.959963984540054
 

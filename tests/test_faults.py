@@ -345,3 +345,11 @@ def test_a_signal_that_lands_in_a_callback_still_stops_the_command(sent):
 def test_a_text_past_the_limit_is_refused_before_any_model_loads(command):
     Path("long.txt").write_text("red ball " * 2_400_000)
     assert "the limit is 1,000,000" in failure(f"cce {command} long.txt -m no/such-model")
+
+
+def test_cce_debug_shows_the_traceback_behind_an_error():
+    assert "Traceback" not in failure("cce score --encoding ascii", "é")
+    told = shell("cce score --encoding ascii", "é", CCE_DEBUG="1")
+    assert told.returncode == 1
+    assert b"UnicodeEncodeError" in told.stderr
+    assert told.stderr.decode().splitlines()[-1].startswith("cce score: standard input")

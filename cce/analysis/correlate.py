@@ -11,6 +11,7 @@ import numpy as np
 from cce import stats
 from cce.analysis.observations import RUN_SCORE, Observations, SampleKey
 from cce.analysis.options import CorrelateOptions
+from cce.arrays import Floats
 from cce.datasets.items import ROLES
 from cce.messages import Error, note, quote
 from cce.records.earlier import KEPT_ORIGINS, kept_origins, resume
@@ -21,7 +22,6 @@ from cce.records.parts import whole
 from cce.records.record import Fields, Record
 from cce.records.shapes import Shape, stream_shape
 from cce.records.signature import digest
-from cce.stats import Floats
 
 _UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
 _MOST_STRAYS = 1000  # a column with more texts than this is one of texts

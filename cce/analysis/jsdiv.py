@@ -18,11 +18,12 @@ from cce.analysis.observations import (
     scores_shape,
 )
 from cce.analysis.options import JsdivOptions
+from cce.arrays import Floats
 from cce.messages import Error, listing, quote
 from cce.records.parts import whole
 from cce.records.record import Fields, Record
 from cce.records.shapes import Shape
-from cce.stats import Estimate, Floats
+from cce.stats import Estimate
 
 LEAST_FOR_HISTOGRAMS = 100
 _SHUFFLES = 20

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cce.arrays import Codes, Floats
 from cce.datasets.items import ROLES
 from cce.messages import Error, listing, quote
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Record
 from cce.records.shapes import Shape, stream_shape
-from cce.stats import Codes, Floats, codes
+from cce.stats import codes
 
 RUN_SCORE = "run `cce score` first"
 _ROUNDING = 1e-5  # two runs of a model may differ by this

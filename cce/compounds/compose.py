@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cce.arrays import blocks, usable_rows
+from cce.arrays import Codes, blocks, usable_rows
 from cce.compounds import folds
 from cce.compounds.methods.base import Fold, Method
 from cce.compounds.methods.registry import METHODS
@@ -22,7 +22,6 @@ from cce.records.record import Fields, Record
 from cce.records.shapes import Shape
 from cce.records.signature import Signature, digest
 from cce.records.skipping import Skipper
-from cce.stats import Codes
 
 
 def shape(options: ComposeOptions) -> Shape:

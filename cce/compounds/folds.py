@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import Stemmer
 
+from cce.arrays import Codes
 from cce.datasets.entries import SEPARATORS
 from cce.messages import note
-from cce.stats import Codes, codes
+from cce.stats import codes
 
 _APOSTROPHES = re.compile("['\u2019\u02bc]")
 _ACCENTS = re.compile("[\u0300-\u036f]")

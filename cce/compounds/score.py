@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from cce.arrays import Matrix, blocks, cosine, dot, normalise
+from cce.arrays import Codes, Floats, Matrix, blocks, cosine, dot, normalise
 from cce.compounds.methods.registry import METHODS
 from cce.compounds.options import ScoreOptions
 from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups, items_digest
@@ -18,7 +18,7 @@ from cce.records.parts import whole
 from cce.records.record import Fields, Record
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
-from cce.stats import Codes, Floats, codes
+from cce.stats import codes
 
 LEAST_POOL = 100
 LARGEST_POOL = 10_000

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cce.arrays import Matrix, blocks
+from cce.arrays import Codes, Matrix, blocks
 from cce.compounds.methods.items import Items, Rows
 from cce.datasets.items import ITEMS, ROLES
 from cce.records.fields import Path
@@ -15,7 +15,6 @@ from cce.records.record import Record
 from cce.records.shapes import stream_shape
 from cce.records.signature import digest
 from cce.records.skipping import Skipper
-from cce.stats import Codes
 
 COMPOUND: Path = ("vectors", "compound")
 VECTORS = replace(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from cce.arrays import Array
-from cce.stats import Floats
+from cce.arrays import Array, Floats
 
 if TYPE_CHECKING:
     from cce.models.tokens import Tokens

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cce.analysis.observations import score_samples, scores_shape
+from cce.arrays import Floats
 from cce.plots import style
 from cce.plots.options import PlotOptions
 from cce.records.groups import GroupKey
 from cce.records.record import Fields, Record
-from cce.stats import Floats
 
 SHAPE = scores_shape()
 _POINTS = 200

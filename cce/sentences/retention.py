@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cce.arrays import Array
+from cce.arrays import Array, Floats
 from cce.datasets import stimulus_tables as tables
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.messages import progress, quote
@@ -20,7 +20,6 @@ from cce.records.signature import Signature
 from cce.records.spool import Spool
 from cce.sentences.framing import Framing, refuse_idle_ending
 from cce.sentences.options import RetentionOptions
-from cce.stats import Floats
 
 
 class _Plan(NamedTuple):

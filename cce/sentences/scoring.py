@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cce.arrays import Floats
 from cce.messages import Error
 from cce.models.language_model import Frame, LanguageModel, Passage, Planned, Reading, Request
 from cce.models.tokens import Tokens
-from cce.stats import Floats
 
 _IDS_AT_ONCE = 1_000_000
 

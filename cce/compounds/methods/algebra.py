@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cce.arrays import Matrix, blocks, dot
+from cce.arrays import Floats, Matrix, blocks, dot
 from cce.compounds.folds import Split
 from cce.compounds.methods.base import Applied, Fold, Method, Parameters
 from cce.compounds.methods.items import Items, Products, Vectors, Words
-from cce.stats import Floats
 
 Grid = tuple[float, float, float]  # start, stop and step
 

@@ -8,11 +8,10 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cce.arrays import Matrix, blocks
+from cce.arrays import Codes, Matrix, blocks
 from cce.compounds.folds import Split
 from cce.compounds.methods.items import Items, Rows, Vectors, Words
 from cce.messages import Error
-from cce.stats import Codes
 
 Parameters = dict[str, NDArray[Any]]
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cce.arrays import Matrix, blocks, dot
-from cce.stats import Codes, Floats
+from cce.arrays import Codes, Floats, Matrix, blocks, dot
 
 Words = Sequence[Sequence[str]]  # each item's c1 and c2
 

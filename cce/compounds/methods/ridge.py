@@ -11,12 +11,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy import linalg, sparse
 
-from cce.arrays import Matrix, cosine, dot
+from cce.arrays import Codes, Floats, Matrix, cosine, dot
 from cce.compounds.folds import Split, families, held_out_folds
 from cce.compounds.methods.base import Fold, Method, Parameters, Predicted
 from cce.compounds.methods.items import Items, Rows, Vectors, Words
 from cce.messages import Error
-from cce.stats import Codes, Floats
 
 _PENALTIES = [10.0**power for power in range(-3, 5)]
 # Taking a fold back out of a fit multiplies rounding errors by up to |[u; v]|^2 / penalty.

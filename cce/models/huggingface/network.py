@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cce.arrays import Array
+from cce.arrays import Array, Floats
 from cce.messages import Error
 from cce.models.huggingface.engines.engine import Model, Task
 from cce.models.huggingface.locate import Location
@@ -15,7 +15,6 @@ from cce.models.huggingface.profile import TOKENIZER_FILE, Architecture, Modules
 from cce.models.huggingface.runner import Runner
 from cce.models.language_model import ChatTemplate, Frame, Ids, Passage, Planned, Reading
 from cce.models.options import Runtime
-from cce.stats import Floats
 
 if TYPE_CHECKING:
     from cce.models.tokens import TextSplitter, Tokens

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import orjson
 
-from cce.arrays import Array
+from cce.arrays import Array, Floats
 from cce.messages import Error, first_line, note
 from cce.models.huggingface.engines import batching
 from cce.models.huggingface.engines.engine import (
@@ -26,7 +26,6 @@ from cce.models.huggingface.engines.engine import (
 from cce.models.huggingface.prepared import prepare
 from cce.models.language_model import Ids, Reading
 from cce.models.options import Runtime
-from cce.stats import Floats
 
 if TYPE_CHECKING:
     from cce.models.huggingface.engines.torch_engine import TorchEngine
