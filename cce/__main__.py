@@ -1,3 +1,5 @@
+"""`python -m cce`."""
+
 from cce.cli.main import main
 
 main()

@@ -14,6 +14,7 @@ BLOCK = 512
 
 
 def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
+    """Slices that cover so many rows."""
     return (slice(start, start + size) for start in range(0, count, size))
 
 
@@ -23,6 +24,7 @@ def dot(a: Matrix, b: Matrix) -> Floats:
 
 
 def cosine(a: Matrix, b: Matrix) -> Floats:
+    """Of each row of one matrix with the same row of the other."""
     return np.asarray(np.clip(dot(a, b) / np.sqrt(dot(a, a) * dot(b, b)), -1, 1))
 
 

@@ -20,6 +20,7 @@ _drafts: set[Path] = set()
 
 
 def cache_folder() -> Path:
+    """$CCE_CACHE_DIR, or else the platform's folder for a user's caches."""
     if moved := os.environ.get("CCE_CACHE_DIR"):
         return Path(moved).expanduser()
     import platformdirs
@@ -46,6 +47,7 @@ def content_digest(file: Path) -> str:
 
 
 def digests_folder() -> Path:
+    """Where `content_digest` remembers its results."""
     return cache_folder() / "digests"
 
 
@@ -65,16 +67,19 @@ class ScratchBytes:
         self._offsets: dict[int, int] = {}
 
     def append(self, data: Any) -> int:
+        """Store the bytes, and give their offset."""
         offset = self._size
         self._size += self._file.write(data)
         return offset
 
     def append_once(self, data: bytes) -> int:
+        """The same, but bytes that were stored this way before keep their one offset."""
         if (digest := hash(data)) not in self._offsets:
             self._offsets[digest] = self.append(data)
         return self._offsets[digest]
 
     def read_into(self, buffer: Any, offset: int) -> None:
+        """Fill the buffer from this offset on."""
         if offset >= self._flushed:
             self._file.flush()
             self._flushed = self._size

@@ -55,21 +55,25 @@ def printable(text: str) -> str:
 
 
 def quote(value: object, width: int = 60) -> str:
+    """A user's value as a message shows it: in quotation marks, and cut short if long."""
     text = str(value)
     return repr(text if len(text) <= width else text[: width - 3] + "...")
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
+    """The first few values, quoted, and how many more there are."""
     quoted = [quote(value) for value in values]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def first_line(error: BaseException) -> str:
+    """The start of a library's message, for use inside one of cce's."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:300]
 
 

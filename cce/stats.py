@@ -14,6 +14,8 @@ _Z_95 = 1.959963984540054
 
 
 class Estimate(NamedTuple):
+    """A value with its interval and test. What cannot be known is None."""
+
     value: float | None = None
     interval: list[float] | None = None  # 95%
     p: float | None = None  # two-sided, against zero
@@ -55,6 +57,7 @@ def _t_test(value: float, error: float, freedom: int) -> tuple[list[float], floa
 
 
 def clustered_mean(values: Floats, first: Codes, second: Codes) -> Estimate:
+    """The mean, with its error clustered on two labellings of the values."""
     if not len(values):
         return Estimate()
     mean = float(values.mean())
@@ -106,6 +109,7 @@ def js_divergence(first_counts: NDArray[np.int64], second_counts: NDArray[np.int
 
 
 def wilson(share: float, n: float) -> list[float]:
+    """Wilson's 95% interval for a share of n trials."""
     spread = _Z_95**2 / n
     centre = (share + spread / 2) / (1 + spread)
     margin = _Z_95 * math.sqrt(share * (1 - share) / n + spread / (4 * n)) / (1 + spread)

@@ -141,6 +141,7 @@ def _accuracy(
 
 
 def member_of(record: Record, label: str | None) -> bool:
+    """Whether the record is its pair's expected member."""
     label = label or next((name for name in LABELS if record.get(name) is not None), LABELS[0])
     value = record.require(label, "--label names the column that marks a pair's expected member")
     if (truth := _TRUTHS.get(str(value).strip().lower())) is None:

@@ -113,6 +113,7 @@ def _describe(sample: Observations, options: JsdivOptions) -> dict[str, Any]:
 def jensen_shannon(
     cosines: Floats, baseline: Floats, bins: int, random: np.random.Generator
 ) -> dict[str, float]:
+    """The distance and divergence of the two histograms, and the distance that chance gives."""
     both = np.concatenate([cosines, baseline])
     span = (both.min(), max(both.max(), both.min() + 1e-9))
     ours, theirs = (np.histogram(values, bins, span)[0] for values in (cosines, baseline))

@@ -25,12 +25,15 @@ _NO_ITEM = ("None",) * len(ROLES)
 
 
 def scores_shape(*by: str) -> Shape:
+    """What `cce score` writes, with the fields that split it further."""
     read = (*ROLES, "method", "baseline", "rank", "pool", "dominance", "fit")
     shape = stream_shape(RUN_SCORE, "cosine", names=(*read, *by))
     return replace(shape, conditions=tuple(name for name in by if name not in ROLES))
 
 
 class SampleKey(NamedTuple):
+    """What the scores of one sample share: a group, any further values, and a method."""
+
     group: GroupKey
     by: tuple[Any, ...]
     method: Any
@@ -48,6 +51,7 @@ class Observations:
         self._columns: dict[Any, array[float]] = {}
 
     def add(self, record: Record, numbers: dict[Any, float | None]) -> None:
+        """Take one record's numbers."""
         count = len(self._items)
         for name, value in numbers.items():
             if value is not None:
@@ -59,6 +63,7 @@ class Observations:
 
     @property
     def names(self) -> list[Any]:
+        """Those of the numbers that some record had."""
         return list(self._columns)
 
     def _unsorted(self, name: Any) -> Floats:
@@ -86,10 +91,12 @@ class Observations:
 
     @cached_property
     def items(self) -> list[tuple[str, ...]]:
+        """Each observation's compound, c1 and c2."""
         return [self._items[index] for index in self._first_rows.tolist()]
 
     @property
     def has_repeats(self) -> bool:
+        """Whether some rows were merged."""
         return len(self.items) < len(self._items)
 
     @property
@@ -99,6 +106,7 @@ class Observations:
 
     @cached_property
     def constituents(self) -> tuple[Codes, Codes]:
+        """Each observation's cluster by c1, and by c2."""
         first, second = (codes(item[side].casefold() for item in self.items) for side in (1, 2))
         return first, second
 
@@ -119,6 +127,7 @@ class Observations:
         return np.asarray(order[np.cumsum(counts) - 1 - np.random.default_rng(0).integers(counts)])
 
     def present(self, name: Any) -> Floats:
+        """The values that are not null."""
         values = self[name]
         return values[~np.isnan(values)]
 

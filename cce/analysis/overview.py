@@ -19,6 +19,7 @@ _MEANINGS = {name: "control: " * each.is_control + each.meaning for name, each i
 
 
 def overview(scores: Sequence[Record], style: str, seed: int) -> str:
+    """A table of the items, a legend and, from ten compounds, a summary by method."""
     method = scores[0]["method"]
     shown = [score for score in scores if score["method"] == method]
     column = "like its parts" if method == "add" else f"like {method}"

@@ -33,11 +33,13 @@ class Command(click.Command):
         super().__init__(name, params=own, help=help_of(name), short_help=COMMANDS[name].summary)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the options under their headings."""
         for section, rows in option_sections(ctx).items():
             with formatter.section(section):
                 formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse an option that is given twice and does not accumulate."""
         if not ctx.resilient_parsing:  # click would keep the last value, and drop the others
             _, _, occurrences = self.make_parser(ctx).parse_args(list(args))
             for parameter, count in Counter(occurrences).items():
@@ -61,6 +63,7 @@ class Command(click.Command):
         return Call(self.name, keywords, operands)
 
     def invoke(self, ctx: click.Context) -> None:
+        """Run the call, and write its results."""
         call = self.call(ctx)
         # After a broken pipe, the reader has all it wants, or reports its own failure.
         with called_by(_tell, keeps_models=False), suppress(BrokenPipeError):

@@ -127,6 +127,7 @@ def _spool_items(items: Iterable[Record], options: Embedding, skipper: Skipper) 
 
 
 def distinct_texts(items: Iterable[Record], options: Embedding, prefix: str) -> Iterator[Text]:
+    """Each text that the items need a vector for, once."""
     texts = (text for item in items for text in texts_of(item, options, prefix).values())
     yield from dict.fromkeys(texts)
 

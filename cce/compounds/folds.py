@@ -20,6 +20,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class Split(NamedTuple):
+    """The items that a method is fitted on, and those that it then predicts."""
+
     train: Codes
     test: Codes
 

@@ -51,6 +51,7 @@ class EmbedOptions(Options):
         return {name.partition(":")[0] if re.match(r"\w+:", name) else "" for name in self.models}
 
     def check(self) -> None:
+        """Refuse the options that none of the models named has a use for."""
         service, hosted = self.embedding.service, self._sources - {"", "static"}
         has_matrix = any(re.match(r"static:.*\.(npy|zip$)", name) for name in self.models)
         refuse_any(
@@ -64,6 +65,7 @@ class EmbedOptions(Options):
         )
 
     def idle(self) -> dict[str, Iterable[str]]:
+        """Those of the kinds of model that are not named, and those that a listing has no use for."""
         local, hosted = Runtime.declarations(), Service.declarations()
         of_models = ["model", "pooling", "layer", "cache", "keys", "dry_run", *local, *hosted]
         of_records = ["format", "fields", "escape", "vectors"]

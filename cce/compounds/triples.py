@@ -29,6 +29,8 @@ def item_groups(
     *labels: str,
     condense: Callable[[Record], Record] | None = None,
 ) -> list[Group]:
+    """Spool embedded items by group. `labels` are further fields to keep in memory."""
+
     def checked(record: Record) -> Record:
         vectors = record.get("vectors")
         for role in ROLES:
@@ -64,6 +66,7 @@ def canonical_rows(group: Group) -> Codes:
 
 
 def items_digest(group: Group) -> str:
+    """A digest of which items the group has, in whatever order."""
     return digest(sorted(label[:3] for label in group.labels))
 
 

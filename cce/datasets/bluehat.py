@@ -63,6 +63,7 @@ def _read(path: str, encoding: str | None = None) -> list[Record]:
 
 
 def bluehat(source: Input, url: str | None, as_published: bool) -> Iterator[Record]:
+    """The 800 stimuli, from the user's copy or from a download."""
     path = (
         source.paths[0] if source.paths else local_copy(REMOTE, url, lambda file: len(_read(file)))
     )

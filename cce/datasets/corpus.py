@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     order: str | None
 
     def shape(self) -> Shape:
+        """What a table with this layout must have."""
         needed = (self.words, *self.text_by, *filter(None, [self.order]))
         remedy = "--words, --text-by and --order take the names of columns"
         word = (self.words,)

@@ -12,6 +12,8 @@ from cce.messages import Error, first_line, note
 
 
 class Remote(NamedTuple):
+    """A published file, and how to know it."""
+
     file: str
     url: str
     page: str  # where a person can get it

@@ -15,6 +15,8 @@ _ENDS_IN_LONG_TAG = re.compile(rf"\w(?:{_LONG_TAG})$")
 
 
 class Parts(NamedTuple):
+    """A compound and its constituents, and whether word frequencies chose the split."""
+
     compound: str
     c1: str
     c2: str
@@ -29,6 +31,7 @@ def has_tags(entry: str) -> bool:
 
 
 def without_tags(entry: str) -> str:
+    """The entry with its part-of-speech tags taken off."""
     return _TAG.sub("", entry)
 
 

@@ -66,6 +66,7 @@ def _is_correct(parse: Record) -> bool:
 
 
 def ladec(source: Input, url: str | None, all_parses: bool, all_columns: bool) -> Iterator[Record]:
+    """The correct parses with the study's norms, unless all of either are asked for."""
     kept = (*ROLES, *(["correctParse"] if all_parses else []), *NORMS)
     for parse in _parses(_located(source, url)):
         if all_parses or _is_correct(parse):

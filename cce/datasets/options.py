@@ -79,6 +79,7 @@ class Wording(Options):
     )
 
     def check(self) -> None:
+        """A chat reads the column `context`, unless another is named."""
         if self.chat and self.context is None:
             self.set("context", "context")
 
@@ -128,6 +129,7 @@ class DataOptions(Options):
     seed: int = seed()
 
     def idle(self) -> dict[str, Iterable[str]]:
+        """Those of the other data sets."""
         chosen = self.name + " --generate" * (self.name == "bluehat" and self.generate)
         return others_than(chosen, _DATA_SETS) | {
             "does not apply with a FILE": ["url"] if self.file else []

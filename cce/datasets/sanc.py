@@ -21,6 +21,7 @@ def _item(adjective: str, noun: str) -> Record:
 
 
 def sanc() -> Iterator[Record]:
+    """Each of the 25 adjectives before each of the 25 nouns."""
     for category, adjectives in ADJECTIVES.items():
         for adjective in adjectives:
             for noun in NOUNS:
@@ -28,6 +29,7 @@ def sanc() -> Iterator[Record]:
 
 
 def paraphrases(seed: int) -> Iterator[Record]:
+    """Each colour with each noun, and other wordings of it. `seed` draws the unrelated one."""
     draw = random.Random(seed)
     for color in ADJECTIVES["color"]:
         for noun in NOUNS:

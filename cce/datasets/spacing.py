@@ -21,6 +21,8 @@ _ELIDED = re.compile("([cdjlmnst]|un|(jus|lors|puis)?qu|(a|da|de|ne|que|su)ll|qu
 
 
 class Chars(NamedTuple):
+    """A stretch of a text, as the bounds of a slice."""
+
     start: int
     end: int
 

@@ -155,6 +155,7 @@ class Stimulus:
         return int(value) % count
 
     def span(self) -> tuple[int, int]:
+        """The positions, from 0, of the span's first word and of its last."""
         value = self.record.require(
             "span", "give two word positions, such as [1, 5], or use --span"
         )

@@ -65,6 +65,7 @@ def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Re
 
 
 def pair_shape(columns: Sequence[str]) -> Shape:
+    """A table that has a minimal pair in these two columns."""
     remedy = "--pair takes the names of the two columns that hold the sentences"
     return replace(
         STIMULI,

@@ -75,6 +75,7 @@ def _load_with_nan(line: bytes, source: Source, number: int) -> Any:
 
 
 def is_too_deep(value: dict[str, Any] | list[Any], depth: int = 1) -> bool:
+    """Whether the value is nested past the limit."""
     inner = value.values() if isinstance(value, dict) else value
     if depth > limits.NESTING:
         return True

@@ -98,9 +98,11 @@ class Source(ExitStack):
         return self.name.lower().removesuffix(".gz").endswith(suffixes)
 
     def at(self, line: int) -> str:
+        """A line's place, as a message names it."""
         return f"{self.name}, line {line}"
 
     def error(self, cause: str, line: int | None = None) -> Error:
+        """A failure of this input, at a line if one is known."""
         return Error(f"{self.at(line) if line else self.name}: {cause}")
 
     def opening(self) -> str:
@@ -157,6 +159,7 @@ class Source(ExitStack):
             raise self.error(f"a line is longer than {limits.LINE_BYTES >> 20} MiB", line)
 
     def undecodable(self, line: int) -> Error:
+        """The failure for a line that is not text in the encoding."""
         return self.error(
             f"this is not {self._encoding or 'UTF-8'} text; name its encoding, "
             "as in --encoding cp1252 or --encoding utf-16",

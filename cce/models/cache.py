@@ -41,6 +41,8 @@ def cache_file(paid: bool) -> Path:
 
 
 class Holding(NamedTuple):
+    """How many vectors, and bytes of them, one model has with one set of settings."""
+
     model: str
     settings: str
     vectors: int
@@ -93,6 +95,7 @@ class Store:
         return next((name for (name,) in self._db.execute(query, [self._space_id(space)])), None)
 
     def put(self, spaces: Sequence[Space], batches: Sequence[Batch], embedder: Embedder) -> None:
+        """Store the batches, with one space for each of their layers, in one transaction."""
         with self._transaction("IMMEDIATE"):
             for index, space in enumerate(spaces):
                 self._db.execute("INSERT OR IGNORE INTO spaces VALUES (NULL, ?, ?)", space)
@@ -112,15 +115,18 @@ class Store:
                 self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?,?,?,?,?,?)", rows)
 
     def check_writable(self) -> None:
+        """Fail now if the file cannot be written, before any vector is made."""
         with self._transaction("IMMEDIATE"):
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def holdings(self) -> list[Holding]:
+        """What is stored for each model and its settings."""
         query = """SELECT model, settings, count(*), sum(length(vector))
             FROM spaces JOIN vectors ON space = id GROUP BY id ORDER BY model, settings"""
         return [Holding(*row) for row in self._db.execute(query)]
 
     def clear(self, model: str | None) -> int:
+        """Remove one model's vectors or, with None, all. Give their number."""
         chosen = "SELECT id FROM spaces WHERE ? IS NULL OR model = ?"
         removed = self._db.execute(f"DELETE FROM vectors WHERE space IN ({chosen})", (model, model))
         if removed.rowcount:
@@ -183,11 +189,13 @@ class VectorCache:
         return {text: [found[text] for found in layers] for text in whole}
 
     def check_writable(self) -> None:
+        """Find out before any vector is made whether it could be stored."""
         if self._writable:
             with self._surviving():
                 self._writable.check_writable()
 
     def put(self, batch: Batch) -> None:
+        """Keep a batch. Paid vectors are stored at once, and free ones every few seconds."""
         if not self._is_worth_keeping:
             return
         self._unsaved.append(batch)
@@ -195,6 +203,7 @@ class VectorCache:
             self.save()
 
     def save(self) -> None:
+        """Store the batches that are waiting."""
         batches, self._unsaved = self._unsaved, []
         if batches and self._writable:
             with self._surviving():

@@ -17,16 +17,22 @@ class Text(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """Some texts with their vectors."""
+
     texts: Sequence[Text]
     vectors: Sequence[Array]  # for each layer, one row a text
 
 
 class Refusal(NamedTuple):
+    """A text that a model cannot embed, with the end of a sentence that says why."""
+
     text: Text
     cause: str
 
 
 class Embedder:
+    """A source of vectors. A subclass has `embed`, and overrides what else differs for it."""
+
     paid = False
     cached = True
     reads_spans = False
@@ -56,6 +62,7 @@ class Embedder:
         """Hear of all the texts before any is asked for."""
 
     def count_requests(self, texts: Sequence[Text]) -> int:
+        """How many requests a service would get for these texts."""
         return 0
 
     def with_unknown_token(self, texts: Sequence[Text]) -> set[Text]:

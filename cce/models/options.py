@@ -55,6 +55,7 @@ class Runtime(Options):
     trust_remote_code: bool = flag("Let a model run code of its own.", section=_LOCAL)
 
     def check(self) -> None:
+        """Take the engine from the environment, unless one is given."""
         engine = self.engine or os.environ.get("CCE_ENGINE", "").lower() or "auto"
         refuse_any({"CCE_ENGINE must be auto or torch": engine not in _ENGINE.words})
         self.set("engine", engine)
@@ -129,6 +130,7 @@ class Embedding(Options):
     )
 
     def check(self) -> None:
+        """Refuse the ways to frame a text that do not go together."""
         refuse_any(
             {
                 "--surface needs --context": self.surface and not self.context,
@@ -146,6 +148,7 @@ class CacheOptions(Options):
     path: bool = flag("Print the cache's folder.")
 
     def idle(self) -> dict[str, Any]:
+        """Those that `path` and `clear` have no use for."""
         return {
             "does not apply to --path or --clear": Output.declarations()
             if self.path or self.clear

@@ -82,11 +82,14 @@ class Tokens:
 
 
 class TextSplitter:
+    """A model's tokenizer. By default, a text that spells a special token stays text."""
+
     def __init__(self, file: Path, special_tokens_are_text: bool = True) -> None:
         self.tokenizer = Tokenizer.from_file(str(file))
         self.tokenizer.encode_special_tokens = special_tokens_are_text
 
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
+        """The tokens of each text."""
         encodings = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
         return [Tokens(text, encoding) for text, encoding in zip(texts, encodings, strict=True)]
 

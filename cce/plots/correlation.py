@@ -15,6 +15,7 @@ SHAPE = stream_shape(_REMEDY, "with", "r", names=("method", "n", "r_ci"))
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
+    """Each correlation of the methods named, or else of the first."""
     rows = []
     for record in records:
         record.require("with", _REMEDY)
@@ -27,6 +28,7 @@ def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
 
 
 def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
+    """One panel a method, and one row a column of the user's."""
     titles = style.titles(map(GroupKey.of, rows))
     by_column = style.split_by(rows, lambda row: row["with"])
     names = sorted(by_column, key=lambda name: -by_column[name][0]["r"])

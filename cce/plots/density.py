@@ -28,6 +28,7 @@ def kernel_density(values: Floats) -> tuple[Floats, Floats]:
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
+    """The points of two curves for each group and method: the cosines' and the baseline's."""
     samples = score_samples(records, ("cosine", "baseline"))
     methods = style.keep_methods(
         list(dict.fromkeys(key.method for key in samples)), options.methods
@@ -54,6 +55,7 @@ def _curve(axes: Any, rows: Sequence[Fields], fill: bool = True, **look: Any) ->
 
 
 def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
+    """A panel for each group and method or, with `overlay`, for each group."""
     curves = style.split_by(rows, lambda row: (GroupKey.of(row), row["method"], row["series"]))
     titles = style.titles(group for group, _, _ in curves)
     methods = list(options.methods or dict.fromkeys(method for _, method, _ in curves))

@@ -19,6 +19,7 @@ _SIDES = {"c1": "first constituent (c1)", "c2": "second constituent (c2)"}
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
+    """Each constituent's mean dominance, in the order of the leading model's."""
     # Dominance is the same for every method, so each group's fullest one serves.
     samples = sorted(
         score_samples(records, ["dominance"]).items(), key=lambda pair: -len(pair[1].items)
@@ -50,6 +51,7 @@ def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
 
 
 def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
+    """One panel for the first constituents, and one for the second."""
     titles = style.titles(map(GroupKey.of, rows))
     longest = max(row["order"] for row in rows)
     figure, [panels] = style.grid(1, 2, 4.2, 1 + 0.17 * min(longest, _MOST_LABELS), sharex=True)

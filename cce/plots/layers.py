@@ -22,6 +22,7 @@ _AXES = {"cosine": "mean cosine with the compound", "rank": "median rank (1 is b
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
+    """The summary of each method at each layer."""
     if options.field not in (None, *_AXES):
         raise Error("--field is cosine or rank for this figure")
 
@@ -46,6 +47,7 @@ def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
 
 
 def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
+    """One panel a model, and one line a method."""
     field = options.field or "cosine"
     models = style.split_by(rows, lambda row: GroupKey.of(row)._replace(layer=None))
     titles = style.titles(models)

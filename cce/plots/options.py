@@ -73,6 +73,7 @@ class PlotOptions(Options):
     partial: bool = rows.partial()
 
     def idle(self) -> dict[str, Iterable[str]]:
+        """Those of the other figures, and those of only the figure or only its numbers."""
         return others_than(self.kind, {name: each.options for name, each in KINDS.items()}) | {
             "changes only the figure, not its --data": ["overlay", "highlight"] * self.data,
             "needs --data": ["fields", "escape", "format"] * (not self.data),

@@ -21,6 +21,8 @@ SHAPE = stream_shape(_REMEDY, "distance", "cosine", names=("condition", *LABELS,
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
+    """The mean cosine by condition, member and distance, and with `by_layer` by layer too."""
+
     def observations() -> Iterator[tuple[Record, Fields, float | None]]:
         for record in records:
             record = resume(record, "layers")
@@ -37,6 +39,7 @@ def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
 
 
 def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
+    """A panel for each model and condition."""
     titles = style.titles(map(GroupKey.of, rows))
     conditions = list(dict.fromkeys(row["condition"] for row in rows))
     figure, grid = style.grid(

@@ -49,6 +49,7 @@ def look(index: int) -> dict[str, Any]:
 
 
 def split_by(rows: Iterable[Fields], key: Callable[[Fields], K]) -> dict[K, list[Fields]]:
+    """The rows for each value of the key, in the order that the values first come."""
     parts = defaultdict(list)
     for row in rows:
         parts[key(row)].append(row)
@@ -56,10 +57,12 @@ def split_by(rows: Iterable[Fields], key: Callable[[Fields], K]) -> dict[K, list
 
 
 def column(rows: Iterable[Fields], name: str) -> list[Any]:
+    """One field of the rows, with NaN, which is not drawn, for null."""
     return [math.nan if row[name] is None else row[name] for row in rows]
 
 
 def label(text: object, width: int = 30, lines: int = 4) -> str:
+    """A user's text, wrapped and cut to fit."""
     return "\n".join(textwrap.wrap(printable(str(text)), width, max_lines=lines, placeholder="…"))
 
 
@@ -92,6 +95,7 @@ def _settings(key: GroupKey) -> set[str]:
 def grid(
     rows: int, columns: int, width: float, height: float, **sharing: Any
 ) -> tuple[Figure, Any]:
+    """A figure and its panels, each of so many inches."""
     if rows * columns > _MOST_PANELS:
         raise Error(
             f"this figure would have {rows * columns} panels, and {_MOST_PANELS} is the most; "
@@ -114,6 +118,7 @@ def panels(
 
 
 def legend(figure: Figure, handles: dict[str, Any]) -> None:
+    """A legend above the panels, for which the figure grows."""
     names = [label(name, 60, 2) for name in handles]
     entry_inches = 0.65 + 0.07 * max(
         len(line) for name in names for line in [*name.splitlines(), ""]
@@ -124,6 +129,7 @@ def legend(figure: Figure, handles: dict[str, Any]) -> None:
 
 
 def keep_methods(present: Sequence[Any], wanted: Sequence[str]) -> list[Any]:
+    """The methods named, which must all be there, or else all that are."""
     if absent := [method for method in wanted if method not in present]:
         raise Error(
             f"--method: there is no {absent[0]!r} here, only {', '.join(map(str, present))}"

@@ -31,6 +31,7 @@ _AXES = {"surprisal": "surprisal (bits)", "adjusted": "adjusted surprisal (bits)
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
+    """Each word's surprisal, or the means of whole stimuli by condition and member."""
     scored = []
     for record in records:
         record = resume(record, "surprisal")
@@ -86,6 +87,7 @@ def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
 
 
 def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
+    """Lines for words, or bars for means."""
     words = [row for row in rows if "position" in row]
     if words and len(words) < len(rows):
         raise Error("words and whole stimuli cannot share a figure; plot one --unit at a time")

@@ -46,6 +46,7 @@ def project(unit: Matrix, seed: int) -> Any:
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
+    """The place in two dimensions of each compound and of each part."""
     if len(options.methods) > 1:
         raise Error("umap shows one --method at a time")
     for group in item_groups((resume(record, "vectors") for record in records), Skipper()):
@@ -137,6 +138,7 @@ def _with_parts(
 
 
 def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
+    """Three panels a group: coloured by c1, coloured by c2, and joined to the parts."""
     groups = style.split_by(rows, GroupKey.of)
     titles = style.titles(groups)
     figure, grid = style.grid(len(groups), 3, 4.2, 4.8, sharex="row", sharey="row")

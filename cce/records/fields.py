@@ -14,6 +14,8 @@ Kind = Literal["text", "number", "value", "texts", "values", "vectors"]
 
 
 class Field(NamedTuple):
+    """One of the fields that cce reads or writes."""
+
     kind: Kind  # a plural kind is a mapping; a value's type is read from the data
     stages: tuple[str, ...] = ()  # those that write it; none for a field that users bring
 
@@ -81,10 +83,12 @@ def fold(name: str) -> str:
 
 @lru_cache
 def owned_by(stages: tuple[str, ...]) -> frozenset[str]:
+    """The fields that these stages write."""
     return frozenset(name for name, field in FIELDS.items() if set(field.stages) & set(stages))
 
 
 def stages_run(record: Fields, field: str = "signature") -> tuple[str, ...]:
+    """The stages that have added fields to the record, by the signature in this field."""
     if record.get(field) is None:
         return ()
     return tuple(filter(CHAIN_OF.__contains__, Signature.of(record, field).stages))

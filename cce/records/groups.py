@@ -22,6 +22,8 @@ Rows = Sequence[int] | NDArray[np.intp]
 
 
 class GroupKey(NamedTuple):
+    """What the records of a group share. Nothing is pooled across groups."""
+
     dataset: Any
     model: Any
     layer: Any
@@ -29,6 +31,7 @@ class GroupKey(NamedTuple):
 
     @classmethod
     def of(cls, record: Fields) -> "GroupKey":
+        """The key of a record's group."""
         return cls._make(map(hashable, map(record.get, GROUP_FIELDS)))
 
     @property
@@ -37,6 +40,7 @@ class GroupKey(NamedTuple):
         return Signature.read(self.signature)
 
     def fields(self) -> dict[str, Any]:
+        """As a record's fields, less those that are null."""
         return {name: value for name, value in self._asdict().items() if value is not None}
 
     def __str__(self) -> str:
@@ -45,6 +49,7 @@ class GroupKey(NamedTuple):
 
 
 def hashable(value: Any) -> Any:
+    """The value or, for a list or a mapping, its JSON."""
     return dumps(value).decode() if isinstance(value, (list, dict)) else value
 
 
@@ -69,6 +74,7 @@ class Group:
         return len(self._entries)
 
     def add(self, record: Record, vectors: dict[Path, Any], label: tuple[Any, ...]) -> None:
+        """Put a record and its vectors on disk. Only the label stays in memory."""
         text = dumps([record.where, record.without(VECTOR_FIELDS)])
         layout = tuple(vectors)
         if layout not in self._layouts:
@@ -82,6 +88,7 @@ class Group:
         self.labels.append(label)
 
     def has(self, path: Path, rows: Rows) -> NDArray[np.bool_]:
+        """Which of the rows have this vector."""
         return np.array([path in self._entries[row].slots for row in rows], bool)
 
     def matrix(self, path: Path, rows: Rows) -> Matrix:
@@ -96,6 +103,7 @@ class Group:
         return matrix
 
     def record(self, row: int, with_vectors: bool = False) -> Record:
+        """One record, read back from disk."""
         offsets, length, slots = self._entries[row]
         self._disk.read_into(text := bytearray(length), offsets[-1])
         where, fields = orjson.loads(text)

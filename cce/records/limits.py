@@ -11,6 +11,7 @@ EXPANSION_FREE_BYTES = 8 * 2**20
 
 
 def expands_too_far(packed_bytes: int, unpacked_bytes: int) -> bool:
+    """Whether a compressed input is past the limit."""
     return unpacked_bytes > max(EXPANSION_FREE_BYTES, EXPANSION * packed_bytes)
 
 

@@ -47,6 +47,7 @@ def readings(cell: str) -> dict[str, float]:
 
 
 def looks_like_number(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark."""
     return bool(readings(cell))
 
 

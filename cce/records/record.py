@@ -25,20 +25,24 @@ class Record(dict[str, Any]):
         self.where = where
 
     def plus(self, **fields: Any) -> "Record":
+        """A copy with these fields added or replaced."""
         extended = Record(self, self.where)
         extended.update(fields)
         return extended
 
     def without(self, names: Iterable[str]) -> "Record":
+        """A copy that lacks these fields."""
         reduced = Record(self, self.where)
         for name in names:
             reduced.pop(name, None)
         return reduced
 
     def error(self, cause: str) -> RowError:
+        """A failure that names where the record was read."""
         return RowError(f"{self.where}: {cause}" if self.where else cause)
 
     def require(self, name: str, remedy: str = "") -> Any:
+        """A field's value. It is an error if there is none."""
         value = self.get(name)
         if value is None:
             raise self.error(f"no value for {quote(name)}" + (f"; {remedy}" if remedy else ""))
@@ -69,6 +73,7 @@ class Record(dict[str, Any]):
 
 
 def is_number(value: object) -> bool:
+    """Whether it is an int or a float. A truth value is neither."""
     return type(value) in (int, float)
 
 
@@ -84,6 +89,7 @@ def is_placeholder(record: Fields) -> bool:
 
 
 def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Lists of so many values, and a last one with the rest."""
     iterator = iter(values)
     while batch := list(islice(iterator, size)):
         yield batch

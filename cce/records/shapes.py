@@ -16,6 +16,8 @@ Role = Literal["text", "label", "number"] | None
 
 @dataclass(frozen=True)
 class Shape:
+    """The columns that a command needs or reads, and what it takes each for."""
+
     needs: tuple[tuple[str, ...], ...] = ((),)  # a header must name all of one of these
     remedy: str = ""  # what to do about a table that has none of them
     names: tuple[str, ...] = ()  # other columns that are read, in whatever case they are typed
@@ -35,6 +37,7 @@ class Shape:
         return named | {copy: named.get(name, name) for copy, name in self.copies.items()}
 
     def reading(self, *names: str | None) -> "Shape":
+        """The shape with more columns that are read. None stands for an option not given."""
         return replace(self, names=(*self.names, *filter(None, names)))
 
     def role(self, name: str, stages: tuple[str, ...]) -> Role:
@@ -66,11 +69,13 @@ class Naming(NamedTuple):
     aliased: frozenset[str] = frozenset()  # of ours, those that no option named
 
     def covers(self, shape: Shape) -> bool:
+        """Whether the columns that the shape needs are there."""
         present = {*self.names, *(name.partition(".")[0] for name in self.names)}
         present.update(ours for ours, _ in self.copies)
         return any(present.issuperset(needed) for needed in shape.needs)
 
     def apply(self, record: Record) -> Record:
+        """The record with its new names, and with the copies first."""
         renamed = dict(zip(self.names, record.values(), strict=True))
         return Record(
             {ours: renamed[theirs] for ours, theirs in self.copies} | renamed, record.where
@@ -125,6 +130,7 @@ class Renamer:
         self._change = change
 
     def __call__(self, record: Record) -> Record:
+        """The record with the shape's names."""
         if is_placeholder(record):
             return record
         try:

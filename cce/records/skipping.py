@@ -19,12 +19,14 @@ class Skipper:
         self._first: RowError | None = None
 
     def reject(self, error: RowError) -> None:
+        """Raise the row's error, or count the row as dropped."""
         if not self.skip:
             raise error
         self._dropped += 1
         self._first = self._first or error
 
     def map(self, convert: Callable[[T], U], rows: Iterable[T]) -> Iterator[U]:
+        """Convert each row, and reject those that raise a RowError."""
         for row in rows:
             try:
                 converted = convert(row)

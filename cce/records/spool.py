@@ -22,6 +22,7 @@ class Spool:
         self._rows = range(total)
 
     def keep(self, rows: range) -> "Spool":
+        """From now on, give only these rows."""
         self._rows = rows
         return self
 

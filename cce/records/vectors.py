@@ -16,6 +16,7 @@ Vector = NDArray[np.float32]
 
 
 def to_base64(vector: Vector) -> str:
+    """Of the vector's bytes, as little-endian float32."""
     return pybase64.b64encode_as_string(np.ascontiguousarray(vector, "<f4").data)
 
 
@@ -37,6 +38,7 @@ def parse_vector(value: Any) -> Vector:
 
 
 def parse_vectors(record: Record) -> Record:
+    """Turn the record's vectors into arrays, in place."""
     for field in VECTOR_FIELDS:
         vectors = record.get(field)
         if isinstance(vectors, dict):
@@ -49,6 +51,7 @@ def parse_vectors(record: Record) -> Record:
 
 
 def dumps(value: object, vectors_as_lists: bool = False, option: int = 0) -> bytes:
+    """As JSON, in which a vector is base64 or a list."""
     if vectors_as_lists:
         option |= orjson.OPT_SERIALIZE_NUMPY
     return orjson.dumps(value, default=to_base64, option=option)

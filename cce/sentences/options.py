@@ -84,6 +84,7 @@ class SurprisalOptions(Options):
     shard: Shard = rows.shard()
 
     def check(self) -> None:
+        """Refuse the layouts, units and framings that do not go together."""
         is_visible, has_target = self.scoring == "visible", self.target is not None
         is_of_corpus = self.text_by or self.order or self.wording.joiner is not None
         is_of_stimuli = self.pair or self.wording.then or has_target
@@ -124,6 +125,7 @@ class RetentionOptions(Options):
     shard: Shard = rows.shard()
 
     def check(self) -> None:
+        """Refuse the framings that do not go together."""
         is_bare, has_start = not self.special_tokens, self.runtime.start_token is not None
         refuse_any({"--no-special-tokens excludes --start-token": is_bare and has_start})
         _refuse_beside_chat(self.wording, self.runtime, {"--no-special-tokens": is_bare})

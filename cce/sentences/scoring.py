@@ -38,6 +38,7 @@ class Scorer:
             )
 
     def fits(self, tokens: Tokens) -> bool:
+        """Whether the text can be scored: it is within the window, or there is a stride."""
         return bool(self._stride) or len(tokens.ids) <= self.capacity
 
     def score(

@@ -92,6 +92,7 @@ class Weighted(_Mix):
 
     @property
     def reported(self) -> dict[str, float]:
+        """The weights of c1 and of c2."""
         alpha = self.parameters_["alpha"].item()
         return {"alpha": alpha, "beta": 1 - alpha}
 
@@ -110,6 +111,7 @@ class Dilation(_Mix):
 
     @property
     def reported(self) -> dict[str, float]:
+        """The factor by which v is stretched along u."""
         return {"lambda": self.parameters_["lambda"].item()}
 
 

@@ -60,6 +60,7 @@ class Ridge(Method):
 
     @property
     def reported(self) -> dict[str, float]:
+        """The penalty, whether it was given or chosen."""
         return {"ridge_alpha": self.parameters_["alpha"].item()}
 
     def folds(self, items: Items, splits: Sequence[Split]) -> Iterator[Fold]:

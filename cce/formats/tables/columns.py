@@ -20,10 +20,12 @@ def escape(text: str) -> str:
 
 
 def unescape(cell: str) -> str:
+    """Undo `escape`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def as_text(cell: str) -> str | None:
+    """The cell as text. An empty one is missing."""
     return unescape(cell) or None
 
 
@@ -33,6 +35,7 @@ def _as_label(cell: str) -> str | None:
 
 
 def as_list(cell: str) -> list[Any] | None:
+    """The cell as a JSON list, or None if it is not one."""
     try:
         value = orjson.loads(cell) if cell.startswith("[") else None
     except orjson.JSONDecodeError:
@@ -57,6 +60,7 @@ class Column:
         self._gaps: set[str] = set()  # such as "none", which is missing only among numbers
 
     def see(self, cells: Iterable[str]) -> None:
+        """Rule out the readings that these cells do not allow."""
         may_be = self._may_be
         if not may_be:
             return
@@ -80,6 +84,7 @@ class Column:
 
     @property
     def holds_numbers(self) -> bool:
+        """Whether it has some values, and all of them are numbers."""
         return self._filled and "numbers" in self._may_be
 
     def doubtful_cell(self, mark: str | None, trusts_point: bool) -> str | None:

@@ -15,21 +15,27 @@ SEARCHED_ROWS = 50
 
 
 class Row(NamedTuple):
+    """A row's cells, with the line on which it starts."""
+
     line: int
     cells: list[str]
 
 
 class Header(NamedTuple):
+    """Where a table's header is, what it calls each column, and what parts its cells."""
+
     line: int  # 0 where the table has none
     naming: Naming
     separator: str = ""
 
 
 def filled(cells: Sequence[str]) -> int:
+    """How many of the cells are not blank."""
     return sum(bool(cell.strip()) for cell in cells)
 
 
 def unnamed(position: int) -> str:
+    """The name of a column that has none, by its position from 1."""
     return f"column_{position}"
 
 
@@ -74,6 +80,7 @@ def _may_be_header(rows: Sequence[Row], index: int) -> bool:
 
 
 def check_header(header: Header, source: Source) -> None:
+    """Refuse a header with too many columns, or with two of one name."""
     names = header.naming.names
     if len(names) > limits.COLUMNS:
         raise source.error(f"the table has more than {limits.COLUMNS:,} columns", header.line)
@@ -83,6 +90,7 @@ def check_header(header: Header, source: Source) -> None:
 
 
 def no_header(rows: Sequence[Row], shape: Shape, options: Input, source: Source) -> Error:
+    """The failure for a table in which no row names the columns needed."""
     row = max(rows[:5], key=lambda row: filled(row.cells))
     wanted = ", or ".join(
         " and ".join(shape.chosen(options.columns).get(name, name) for name in needed)

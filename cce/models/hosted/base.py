@@ -23,6 +23,8 @@ from cce.records.vectors import parse_vector
 
 
 class Reply(NamedTuple):
+    """What a service answered to one request."""
+
     vectors: Sequence[tuple[int | None, Any]]  # each with its index, if the service gives one
     model: str | None = None  # what the service says that it ran
 
@@ -61,6 +63,7 @@ class HostedEmbedder(Embedder):
         self._lock = threading.Lock()
 
     def connect(self) -> Send:
+        """Import the SDK, and give a function that sends one batch of texts."""
         raise NotImplementedError
 
     def key(self) -> str | None:
@@ -103,6 +106,7 @@ class HostedEmbedder(Embedder):
             yield batch
 
     def count_requests(self, texts: Sequence[Text]) -> int:
+        """How many batches these texts make, within the service's limits."""
         return sum(1 for _ in self._batches(texts))
 
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:

@@ -20,6 +20,8 @@ def _host(location: str) -> str:
 
 
 class GoogleEmbedder(HostedEmbedder):
+    """Google's embedding models, on Vertex AI."""
+
     packages = "google-cloud-aiplatform"
     most_texts = 250
     most_tokens = 20_000
@@ -62,6 +64,7 @@ class GoogleEmbedder(HostedEmbedder):
             ) from None
 
     def connect(self) -> Send:
+        """Send by the method that serves this model."""
         from google.cloud.aiplatform_v1 import PredictionServiceClient
 
         credentials, default_project = self._credentials()

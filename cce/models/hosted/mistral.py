@@ -15,6 +15,8 @@ def _intercept(response: Any) -> None:
 
 
 class MistralEmbedder(HostedEmbedder):
+    """Mistral's embedding models."""
+
     packages = "mistralai pysimdjson"
     key_variable = "MISTRAL_API_KEY"
     default_endpoint = "https://api.mistral.ai"
@@ -22,6 +24,7 @@ class MistralEmbedder(HostedEmbedder):
     most_tokens = 16_384
 
     def connect(self) -> Send:
+        """Send through the SDK, and take each reply before its slow parser does."""
         import httpx2
         from mistralai.client import Mistral
         from mistralai.client.types import UNSET

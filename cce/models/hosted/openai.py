@@ -11,6 +11,8 @@ _LIST_TIMEOUT_SECONDS = 10
 
 
 class OpenAIEmbedder(HostedEmbedder):
+    """OpenAI's embedding models, and those of any server that speaks its protocol."""
+
     packages = "openai pysimdjson"
     key_variable = "OPENAI_API_KEY"
     default_endpoint = "https://api.openai.com/v1"
@@ -18,6 +20,7 @@ class OpenAIEmbedder(HostedEmbedder):
     most_tokens = 300_000
 
     def connect(self) -> Send:
+        """Send through the SDK, and read each reply's body without its parser."""
         import openai
 
         from cce.models.hosted.replies import indexed_vectors

@@ -9,6 +9,7 @@ from cce.models.hosted.base import Reply
 
 
 def indexed_vectors(body: bytes) -> Reply:
+    """The vectors in a reply of OpenAI's layout, which Mistral's has too."""
     reply: Any = simdjson.Parser().parse(body)
     vectors = [(entry.get("index"), _vector(entry["embedding"])) for entry in reply["data"]]
     return Reply(vectors, str(reply.get("model") or "") or None)

@@ -24,6 +24,8 @@ _LONGEST_WORD = 100  # WordPiece reads a longer one as its unknown token
 
 
 class LocalEmbedder(Embedder):
+    """Pools a model's token states, by its own modules or as the options say."""
+
     reads_spans = True
 
     def __init__(self, name: str, options: Embedding) -> None:
@@ -88,6 +90,7 @@ class LocalEmbedder(Embedder):
         return self._network.profile.layers if layer is None else layer
 
     def cache_key(self, layer: int | None) -> dict[str, object]:
+        """The settings, with the model's whole version, the layer and the precision."""
         settings = {name: value for name, value in self.settings.items() if value is not None}
         del settings["model"]  # the cache has its name, and the key its whole version
         return settings | {
@@ -106,6 +109,7 @@ class LocalEmbedder(Embedder):
         return load_file(self._network.folder / STEPS_FILE)
 
     def with_unknown_token(self, texts: Sequence[Text]) -> set[Text]:
+        """The texts of which the tokenizer reads a part as its unknown token."""
         profile = self._network.profile
         if profile.unknown_token is None:
             return set()
@@ -117,6 +121,7 @@ class LocalEmbedder(Embedder):
         return {text for text, tokens in pairs if profile.unknown_token in tokens.ids}
 
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
+        """Refuse the texts that are too long or empty, and embed the rest in batches."""
         opening, closing = self._frame
         split = self._split
         # sentence-transformers counts a prompt's tokens from the prompt alone.

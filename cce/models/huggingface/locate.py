@@ -26,12 +26,15 @@ _MODEL_FILES = (".json", ".txt", ".safetensors", ".bin", ".model", ".py", ".jinj
 
 @dataclass(frozen=True)
 class Location:
+    """One exact version of a model: on the hub, or in a folder."""
+
     name: str
     version: str  # a commit, or a digest of the content of a folder's files
     folder: Path | None = None
 
     @property
     def label(self) -> str:
+        """As a signature names it."""
         return (BY_CONTENT if self.folder else f"{self.name}@") + self.version[:12]
 
 

@@ -17,6 +17,7 @@ _STAMP = "stamp.json"
 
 
 def models_folder() -> Path:
+    """Where the prepared models are."""
     return cache_folder() / "models"
 
 

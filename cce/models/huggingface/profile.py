@@ -36,6 +36,8 @@ class Modules:
 
 @dataclass(frozen=True)
 class Profile:
+    """What inspecting a model found. It is stored as JSON."""
+
     name: str
     kind: str  # one of kinds.KINDS
     attention: Attention | None
@@ -60,4 +62,5 @@ class Profile:
 
     @property
     def tokenizer_frame(self) -> Frame:
+        """The special tokens that the tokenizer puts around a text."""
         return Frame(self.opening, self.closing)

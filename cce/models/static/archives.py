@@ -18,6 +18,8 @@ _NO_VECTORS = re.compile(r"\..*|readme.*|licen[cs]e.*|.*\.(json|md|pdf)", re.IGN
 
 
 class VectorFile(NamedTuple):
+    """A file on disk, or one inside a zip archive."""
+
     path: Path
     member: str | None = None  # of a zip archive
 
@@ -35,6 +37,7 @@ class VectorFile(NamedTuple):
 
     @property
     def is_packed(self) -> bool:
+        """Whether it must be unpacked to be read."""
         return self._head.startswith((_ZIP, *_OPENERS))
 
     @contextmanager

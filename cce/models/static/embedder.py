@@ -58,6 +58,8 @@ def _spellings(text: str) -> tuple[str, str]:
 
 
 class StaticEmbedder(Embedder):
+    """Looks each text up in a file. That is quicker than the cache would be."""
+
     cached = False
 
     def __init__(self, name: str, options: Embedding) -> None:
@@ -104,6 +106,7 @@ class StaticEmbedder(Embedder):
         return next(filter(self._table.__contains__, _spellings(text)), None)
 
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
+        """The vectors that `expect` found, and a refusal for each other text."""
         known = {text: spelling for text in texts if (spelling := self._spelling(text.text))}
         if known:
             yield Batch(list(known), [self._table.matrix(list(known.values()))])

@@ -12,6 +12,7 @@ SCORES = ("log_probability", "log_word_start")
 
 
 def layer_name(layer: int) -> str:
+    """What an export calls this layer's output."""
     return f"layer_{layer}"
 
 
@@ -33,18 +34,24 @@ class Model(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
+    """What a forward pass is to give."""
+
     layers: Sequence[int] | None = None  # hidden states at these layers, or else token scores
     word_starts: Callable[[], list[int]] = list
     hide_last: bool = False
 
     @property
     def name(self) -> str:
+        """That of the export that does it."""
         return "scores" if self.layers is None else "states"
 
 
 class Engine(Protocol):
+    """Runs batches through a model. `workers` batches may run at once."""
+
     batch_tokens: int
     pack_tokens: int  # 0 unless it was checked to read prefix trees
     workers: int
 
-    def run(self, feed: Feed) -> list[Array]: ...
+    def run(self, feed: Feed) -> list[Array]:
+        """The task's outputs for one batch."""

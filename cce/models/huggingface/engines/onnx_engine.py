@@ -23,6 +23,7 @@ def _cores() -> int:
 
 
 def session_options() -> onnxruntime.SessionOptions:
+    """Quiet ones, with one thread a batch unless there are more cores than workers."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
@@ -53,4 +54,5 @@ class OnnxEngine:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def run(self, feed: Feed) -> list[Array]:
+        """The task's outputs for one batch."""
         return list(self._session.run(self._outputs, {name: feed[name] for name in self._inputs}))

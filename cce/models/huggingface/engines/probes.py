@@ -29,6 +29,7 @@ class Probe:
         self._expected = self._results(plain, pack_tokens=0)
 
     def feed(self) -> Feed:
+        """The sequences as one batch."""
         return batching.feed(batching.rows(self._readings, 0))
 
     def _results(self, run: Run, pack_tokens: int) -> list[Array]:
@@ -41,6 +42,7 @@ class Probe:
         return [np.concatenate(parts)[order] for parts in outputs]
 
     def agrees(self, run: Run, pack_tokens: int = 0) -> bool:
+        """Whether this way to run the model gives the plain pass's results."""
         try:
             with warnings.catch_warnings(action="ignore"):
                 results = self._results(run, pack_tokens)

@@ -32,6 +32,7 @@ class HiddenStates(nn.Module):
         self._reads_blocks = False
 
     def can_try_shortcut(self) -> bool:
+        """Whether later layers are not needed, and its blocks can be found."""
         return max(self.layers) < self.depth and bool(self._blocks())
 
     def _blocks(self) -> Sequence[nn.Module]:
@@ -47,6 +48,7 @@ class HiddenStates(nn.Module):
         self._reads_blocks = len(inputs) > 1 and torch.equal(first, inputs[1])
 
     def forward(self, ids: Tensor) -> tuple[Tensor, ...]:
+        """The states at each wanted layer, as float32."""
         if self.shortcut:
             with self._block_inputs(last=max(self.layers)) as states:
                 self.model(**_whole(ids))
@@ -105,6 +107,7 @@ class TokenScores(nn.Module):
         pick_of_score: Tensor,
         tokens: Tensor,
     ) -> tuple[Tensor, Tensor]:
+        """Both scores for each of `tokens`. `batching.feed` lays out the inputs."""
         log_p = self._logits(ids, positions, ends, picks).float().log_softmax(-1)
         chosen = log_p.reshape(-1)[pick_of_score * log_p.shape[1] + tokens]
         if not self.marks_words:

@@ -92,6 +92,7 @@ class TorchEngine:
             self._set_packing(self.pack_tokens)
 
     def run(self, feed: Feed) -> list[Array]:
+        """The task's outputs for one batch."""
         inputs = [torch.from_numpy(feed[name]).to(self._device) for name in self.program.inputs]
         with self._running():
             return [output.cpu().numpy() for output in self.program(*inputs)]

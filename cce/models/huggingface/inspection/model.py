@@ -33,6 +33,7 @@ _OFFSET_POSITIONS = ("roberta", "camembert", "mpnet", "longformer", "xmod", "dat
 
 
 def write_profile(location: Location, trust: bool, folder: Path) -> None:
+    """Fill the folder with the model's profile, its tokenizer and its modules' weights."""
     described = sentence_modules.read(settings_folder(location), location.name)
     arguments = (location, described.subfolder, trust)
     config = load(transformers.AutoConfig, *arguments)

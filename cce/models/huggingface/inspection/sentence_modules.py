@@ -27,6 +27,8 @@ _OVERRIDES = ("model", "config", "tokenizer", "processor", "processing")
 
 @dataclass
 class Described:
+    """What a model's sentence-transformers files say, which is nothing if it has none."""
+
     modules: Modules | None = None
     weights: dict[str, Array] = field(default_factory=dict)
     subfolder: str = ""
@@ -38,6 +40,7 @@ class _Unsupported(Exception):
 
 
 def read(folder: Path, name: str) -> Described:
+    """The modules in a model's folder. One that cce cannot run is noted, not refused."""
     if not (folder / "modules.json").is_file():
         return Described()
     first, *later = orjson.loads((folder / "modules.json").read_bytes())

@@ -21,15 +21,18 @@ class CausalModel(Network):
 
     @staticmethod
     def recognises(model: Architecture) -> bool:
+        """A model with a causal head, or a masked one that is set to be a decoder."""
         has_head = model.has_causal_head or (model.has_masked_head and model.is_decoder)
         return has_head and model.may_predict
 
     @property
     def default_pooling(self) -> str:
+        """Only the last token has seen the whole text."""
         return "last"
 
     @cached_property
     def frame(self) -> Frame:
+        """The start token that the user chose, or else the model's own. No end token."""
         if (chosen := self.runtime.start_token) is not None:
             return Frame() if chosen == "none" else Frame([self._token_id(chosen)])
         if self.profile.document_start is None:
@@ -52,16 +55,19 @@ class CausalModel(Network):
 
     @property
     def embedding_frame(self) -> Frame:
+        """The start token, and any end token that the tokenizer appends."""
         own = self.profile.tokenizer_frame
         # A decoder whose tokenizer appends an end token was trained to embed texts framed so.
         is_trained_so = own.closing and self.runtime.start_token is None
         return own if is_trained_so else Frame(self.frame.opening, own.closing)
 
     def frame_settings(self, frame: Frame) -> dict[str, object]:
+        """The start token and any end token."""
         opening, closing = frame
         return {"start": self.label(opening), "end": self.label(closing) if closing else None}
 
     def chat(self) -> ChatTemplate:
+        """Its chat template. It is an error if it has none."""
         if self.profile.chat_frame is None:
             return super().chat()
         from cce.models.huggingface.chat import Chat
@@ -69,6 +75,7 @@ class CausalModel(Network):
         return Chat(self.profile.chat_frame, self.folder)
 
     def readings(self, passage: Passage) -> Iterator[Planned]:
+        """One pass, in which each token's probability is read at the place before it."""
         if indexes := passage.predictable:
             before = [place - 1 for place in passage.places(indexes)]
             ids = self.needed(passage.ids, before[-1] + 1)

@@ -16,12 +16,14 @@ class Clip(Network):
 
     @staticmethod
     def recognises(model: Architecture) -> bool:
+        """A whole CLIP model, with both towers."""
         return model.model_type == "clip"
 
     @staticmethod
     def own_modules(
         found: Modules | None, load: Callable[[], Any]
     ) -> tuple[Modules | None, dict[str, Array]]:
+        """The last token's state and the text projection, before any modules in its files."""
         projection = load().text_projection.weight.detach().float().numpy()
         step = {"type": "Dense", "name": "clip", "activation": "Identity", "residual": False}
         found = found or Modules([])
@@ -30,4 +32,5 @@ class Clip(Network):
 
     @staticmethod
     def text_part(model: Any) -> Any:
+        """The text tower."""
         return model.text_model

@@ -11,9 +11,11 @@ class Encoder(Network):
 
     @staticmethod
     def recognises(model: Architecture) -> bool:
+        """Any model that is left, unless it also reads images."""
         return not model.may_predict or not model.reads_images
 
     @staticmethod
     def text_part(model: Any) -> Any:
+        """The encoder."""
         has_decoder = model.config.is_encoder_decoder and hasattr(model, "decoder")
         return model.get_encoder() if has_decoder else model

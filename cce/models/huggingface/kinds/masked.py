@@ -18,6 +18,7 @@ class MaskedModel(Network):
 
     @staticmethod
     def recognises(model: Architecture) -> bool:
+        """A model with a masked head that is not set to be a decoder."""
         return model.has_masked_head and not model.is_decoder and model.may_predict
 
     def window_number(self, index: int, capacity: int, stride: int) -> int:
@@ -25,6 +26,7 @@ class MaskedModel(Network):
         return math.floor((index - (capacity - 1) / 2) / stride + 0.5)
 
     def readings(self, passage: Passage) -> Iterator[Planned]:
+        """One pass a token."""
         ids, words, stop = passage.ids, passage.request.word_of_token, passage.span.stop
         for index, place in zip(passage.wanted, passage.places(passage.wanted), strict=True):
             end = next((n for n in range(index, stop) if words[n] != words[index]), stop)
