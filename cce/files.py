@@ -51,6 +51,11 @@ def digests_folder() -> Path:
     return cache_folder() / "digests"
 
 
+def lemmas_folder() -> Path:
+    """Where simplemma's dictionaries are, in the form that opens quickly."""
+    return cache_folder() / "lemmas"
+
+
 def scratch_file(owner: object) -> io.BufferedRandom:
     """A nameless temporary file that lasts as long as its owner."""
     file: Any = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115

@@ -11,7 +11,9 @@ import numpy as np
 import Stemmer
 
 from cce.arrays import Codes
+from cce.callers import on_return
 from cce.datasets.entries import SEPARATORS
+from cce.files import lemmas_folder
 from cce.messages import note
 from cce.stats import codes
 
@@ -39,12 +41,19 @@ def _stemmer(language: str) -> Callable[[str], str]:
     return stem
 
 
-@cache
 def _lemmatizer(language: str) -> Callable[[str], str]:
-    from simplemma.strategies import DictionaryLookupStrategy
-    from simplemma.strategies.dictionaries import LOW_MEMORY_DICTIONARY_FACTORY
+    import logging
 
-    look_up = DictionaryLookupStrategy(LOW_MEMORY_DICTIONARY_FACTORY).get_lemma
+    import simplemma
+    from simplemma.strategies import DictionaryLookupStrategy
+    from simplemma.strategies.dictionaries import TrieDictionaryFactory
+
+    logger = logging.getLogger("simplemma")  # it warns of a cache that it does well without
+    on_return(logger.setLevel, logger.level)
+    logger.setLevel(logging.ERROR)
+    # Decoding a dictionary would be a third of a quick check, so it is kept as a trie.
+    tries = TrieDictionaryFactory(disk_cache_dir=str(lemmas_folder() / simplemma.__version__))
+    look_up = DictionaryLookupStrategy(tries).get_lemma
 
     @cache
     def lemma(word: str) -> str:
@@ -99,7 +108,8 @@ def families(items: Sequence[Sequence[str]], language: str, also: Sequence[Any] 
             item = parent[item]
         return item
 
-    value_keys = list(_twin_keys([(str(value), str(value), "") for value in also], language))
+    values = [(str(value), str(value), "") for value in also]
+    value_keys = list(_twin_keys(values, language)) if values else []
     first_with: dict[object, int] = {}
     for item, keys in enumerate(_twin_keys(items, language)):
         if also:  # as a compound of one part, so that the values man and men are one

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from cce.files import cache_folder, digests_folder
+from cce.files import cache_folder, digests_folder, lemmas_folder
 from cce.formats.destinations import write_lines
 from cce.formats.options import Output
 from cce.formats.write import write_records
@@ -93,8 +93,9 @@ def _clear(model: str | None) -> str:
     folders = [folder for name, folder in _prepared_models() if model in (None, name)]
     for folder in folders:
         shutil.rmtree(folder)
-    for memo in () if model else digests_folder().glob("[0-9a-f]" * 64):
-        memo.unlink()
+    small = [*digests_folder().glob("[0-9a-f]" * 64), *lemmas_folder().glob("*/*.dic")]
+    for file in () if model else small:
+        file.unlink()
     if model and not vectors and not folders:
         raise Error(f"the cache holds nothing of {quote(model, 200)}; `cce cache` lists it all")
     removed = f"removed {counted(vectors, 'vector')} and {counted(len(folders), 'prepared model')}"
