@@ -9,7 +9,6 @@ import os
 import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from cce.formats.options import Input, Output
@@ -123,6 +122,8 @@ class Call:
     def _protect_inputs(self, keywords: Mapping[str, Any]) -> None:
         if not (output := self.output.path) or not os.path.isfile(output):
             return
+        from pathlib import Path
+
         inputs: list[Any] = [0, *self.input.paths]  # 0 is standard input
         for keyword, declared in _options_class(self._name).declarations().items():
             if declared.value.is_file:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, dataclass_transform
 
 from cce import values
 from cce.messages import UsageError
@@ -45,9 +45,10 @@ def group(kind: type["Options"], without: Iterable[str] = ()) -> Any:
     return field(default_factory=kind, metadata={"group": kind, "without": frozenset(without)})
 
 
-@dataclass(frozen=True)
+@dataclass_transform()
+@dataclass(eq=False, repr=False)
 class Options:
-    """A subclass is a frozen dataclass of `option`s, `flag`s and `group`s.
+    """A subclass is a dataclass of `option`s, `flag`s and `group`s.
 
     Making one reads each value, and raises a UsageError for a wrong one or for options that clash.
     """
@@ -57,13 +58,29 @@ class Options:
     # Those that another group of the same call has too, and is there to use.
     elsewhere: frozenset[str] = field(default=frozenset(), kw_only=True, compare=False, repr=False)
 
+    def __init_subclass__(cls) -> None:
+        # Generating each class's __eq__, __repr__ and __setattr__ would be a tenth of `--help`.
+        dataclass(cls, eq=False, repr=False)
+
+    def _values(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.compare}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._values().values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._values()})"
+
     def __post_init__(self) -> None:
         given = set(self.given)
         for name, declared in _own(type(self)).items():
             if (value := getattr(self, name)) is declared.default and value is not ...:
                 continue
             try:
-                self.set(name, value := declared.value.read(value))
+                setattr(self, name, value := declared.value.read(value))
             except ValueError as fault:
                 raise UsageError(f"Invalid value for {declared.flag}: {fault}") from None
             if value != declared.default and declared.keyword not in self.elsewhere:
@@ -71,14 +88,10 @@ class Options:
         for each in dataclasses.fields(self):
             if "group" in each.metadata:
                 given |= getattr(self, each.name).given
-        self.set("given", frozenset(given))
+        self.given = frozenset(given)
         self.check()
         for why, keywords in self.idle().items():
             self.refuse(keywords, why)
-
-    def set(self, name: str, value: object) -> None:
-        """Change a field while the options are being made."""
-        object.__setattr__(self, name, value)
 
     def check(self) -> None:
         """Raise a UsageError for options that do not go together."""

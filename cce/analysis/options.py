@@ -1,7 +1,5 @@
 """The options of the commands that summarise. This module imports nothing heavy."""
 
-from dataclasses import dataclass
-
 from cce.compounds.options import ComposeOptions, EmbedOptions, ScoreOptions
 from cce.options import Options, flag, group, option, seed
 from cce.records import options as rows
@@ -10,7 +8,6 @@ from cce.values import NAMES, choice, text, whole
 _FIELD = text("FIELD")
 
 
-@dataclass(frozen=True)
 class CheckOptions(Options):
     """The options of `check`: those of its three stages."""
 
@@ -20,7 +17,6 @@ class CheckOptions(Options):
     summary: bool = flag("Write what `cce jsdiv` would.")
 
 
-@dataclass(frozen=True)
 class JsdivOptions(Options):
     """The options of `jsdiv`."""
 
@@ -39,7 +35,6 @@ class JsdivOptions(Options):
     partial: bool = rows.partial()
 
 
-@dataclass(frozen=True)
 class CorrelateOptions(Options):
     """The options of `correlate`."""
 
@@ -51,7 +46,6 @@ class CorrelateOptions(Options):
     partial: bool = rows.partial()
 
 
-@dataclass(frozen=True)
 class AccuracyOptions(Options):
     """The options of `accuracy`."""
 

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import click
 from click.core import ParameterSource
@@ -66,7 +66,11 @@ class Command(click.Command):
         """Run the call, and write its results."""
         call = self.call(ctx)
         # After a broken pipe, the reader has all it wants, or reports its own failure.
-        with called_by(_tell, keeps_models=False), suppress(BrokenPipeError):
+        with (
+            (ctx.obj or nullcontext)(),
+            called_by(_tell, keeps_models=False),
+            suppress(BrokenPipeError),
+        ):
             call.write(call.records())
             return
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,13 +2,13 @@
 
 import gc
 import sys
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
 import click
 
 from cce import __version__
 from cce.cli.command import Command
-from cce.cli.interruption import interruptible
 from cce.commands import COMMANDS
 from cce.messages import FAILURES, UsageError, explain, is_debugging, no_such, printable
 
@@ -57,6 +57,13 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def _owning_process() -> AbstractContextManager[None]:
+    """Entered around a command's work. `--help` need not import what that takes."""
+    from cce.cli.interruption import interruptible
+
+    return interruptible()
+
+
 def _print_traceback() -> None:
     import traceback
 
@@ -72,11 +79,12 @@ def main() -> None:
     gc.set_threshold(100_000)  # records hold no cycles, and there are many of them
     try:
         " ".join(sys.argv).encode()  # fails on bytes that are not text
-        with interruptible():
-            sys.exit(cce.main(prog_name="cce", standalone_mode=False))
+        sys.exit(cce.main(prog_name="cce", standalone_mode=False, obj=_owning_process))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
+    except click.Abort:  # Ctrl-C before the command began
+        sys.exit(130)
     except click.ClickException as error:
         _fail(" ".join(error.format_message().split()), error.exit_code)
     except FAILURES as error:

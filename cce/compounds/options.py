@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -31,7 +30,6 @@ FITTING_OPTIONS = {
 }
 
 
-@dataclass(frozen=True)
 class EmbedOptions(Options):
     """The options of `embed`."""
 
@@ -65,7 +63,7 @@ class EmbedOptions(Options):
         )
 
     def idle(self) -> dict[str, Iterable[str]]:
-        """Those of the kinds of model that are not named, and those that a listing has no use for."""
+        """Those of the kinds of model not named, and those that a listing has no use for."""
         local, hosted = Runtime.declarations(), Service.declarations()
         of_models = ["model", "pooling", "layer", "cache", "keys", "dry_run", *local, *hosted]
         of_records = ["format", "fields", "escape", "vectors"]
@@ -105,7 +103,6 @@ _GRID = Value(_grid, "START,STOP,STEP")
 _NOT_DEFAULT = ", ".join(name for name, entry in METHODS.items() if not entry.is_default)
 
 
-@dataclass(frozen=True)
 class ComposeOptions(Options):
     """The options of `compose`."""
 
@@ -147,7 +144,6 @@ class ComposeOptions(Options):
         return {**idle}
 
 
-@dataclass(frozen=True)
 class ScoreOptions(Options):
     """The options of `score`."""
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from cce import values
@@ -26,7 +25,6 @@ _DATA_SETS = {
 }
 
 
-@dataclass(frozen=True)
 class Splitting(Options):
     """How a row or an entry becomes a compound and its two parts."""
 
@@ -45,7 +43,6 @@ class Splitting(Options):
     columns: Any = columns()  # if these say which column is c1, the parts' order is known
 
 
-@dataclass(frozen=True)
 class Wording(Options):
     """How a stimulus's cells become the text that a model reads."""
 
@@ -81,7 +78,7 @@ class Wording(Options):
     def check(self) -> None:
         """A chat reads the column `context`, unless another is named."""
         if self.chat and self.context is None:
-            self.set("context", "context")
+            self.context = "context"
 
     @property
     def columns(self) -> dict[str, str]:
@@ -104,7 +101,6 @@ def _words(value: Any) -> str:
 _WORDS = Value(_words, "A,B|FILE", is_file=True)
 
 
-@dataclass(frozen=True)
 class DataOptions(Options):
     """The options of `data`."""
 

@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -59,7 +58,6 @@ def encoding() -> Any:
     return _reading(None, Value(_encoding, "NAME"), "The text's encoding, if not UTF-8.")
 
 
-@dataclass(frozen=True)
 class Input(Options):
     """What to read, and how: the `rows` that a program gives, the `paths`, or standard input."""
 
@@ -99,7 +97,6 @@ class Input(Options):
         return cls((data,)) if isinstance(data, str) else cls(rows=data)
 
 
-@dataclass(frozen=True)
 class Output(Options):
     """Where to write, and how. With no `path`, to standard output."""
 

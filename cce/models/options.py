@@ -1,7 +1,6 @@
 """How a command was asked to run its models. This module imports nothing heavy."""
 
 import os
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -24,7 +23,6 @@ def models(default: str, kinds: str) -> Any:
     return option((default,), values.MODELS, help, keyword="model", short="-m")
 
 
-@dataclass(frozen=True)
 class Runtime(Options):
     """For a Hugging Face model."""
 
@@ -58,10 +56,9 @@ class Runtime(Options):
         """Take the engine from the environment, unless one is given."""
         engine = self.engine or os.environ.get("CCE_ENGINE", "").lower() or "auto"
         refuse_any({"CCE_ENGINE must be auto or torch": engine not in _ENGINE.words})
-        self.set("engine", engine)
+        self.engine = engine
 
 
-@dataclass(frozen=True)
 class Service(Options):
     """For a hosted model."""
 
@@ -95,7 +92,6 @@ def _template(value: Any) -> str:
     return str(value)
 
 
-@dataclass(frozen=True)
 class Embedding(Options):
     """How a text becomes a vector, by whichever model."""
 
@@ -139,7 +135,6 @@ class Embedding(Options):
         )
 
 
-@dataclass(frozen=True)
 class CacheOptions(Options):
     """The options of `cache`."""
 

@@ -1,7 +1,6 @@
 """The table of figures, and their options. This module imports nothing heavy."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cce import values
@@ -40,7 +39,6 @@ KINDS = {
 }
 
 
-@dataclass(frozen=True)
 class PlotOptions(Options):
     """The options of `plot`."""
 

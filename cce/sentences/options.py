@@ -1,7 +1,6 @@
 """The options of `surprisal` and `retention`. This module imports nothing heavy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -34,7 +33,6 @@ def _refuse_beside_chat(wording: Wording, runtime: Runtime, others: Mapping[str,
     refuse_any({f"--chat excludes {name}": wording.chat and on for name, on in clashes.items()})
 
 
-@dataclass(frozen=True)
 class SurprisalOptions(Options):
     """The options of `surprisal`."""
 
@@ -105,7 +103,6 @@ class SurprisalOptions(Options):
         _refuse_beside_chat(self.wording, self.runtime, unframing)
 
 
-@dataclass(frozen=True)
 class RetentionOptions(Options):
     """The options of `retention`."""
 
