@@ -1,16 +1,19 @@
-# make demo | test | lint | reproduce | bench | manuals. The first three need nothing set up.
+# make demo | test | lint | test-all | test-lowest | reproduce | bench | manuals.
+# The first three need nothing set up.
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: demo test lint bench manuals reproduce
+.PHONY: demo test test-all test-lowest lint bench manuals reproduce
 
 PYTHON ?= python3
 VENV ?= .venv
 RESULTS ?= results
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
+WORKERS := --numprocesses auto --maxprocesses 8 --dist worksteal
+QUICK := -m 'not full' $(WORKERS)
 INSTALLED := $(VENV)/installed
 INSTALLED_DEV := $(VENV)/installed-dev
 
@@ -24,7 +27,17 @@ demo: | $(INSTALLED)
 	@echo "The figure is $(RESULTS)/demo/density.png. To use cce: source $(VENV)/bin/activate"
 
 test: | $(INSTALLED_DEV)
-	pytest $(PYTEST_ARGS)
+	pytest $(QUICK) $(PYTEST_ARGS)
+
+test-all: | $(INSTALLED_DEV)
+	pytest -m full $(WORKERS) $(PYTEST_ARGS)
+
+test-lowest: | $(INSTALLED_DEV)
+	uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
+	python scripts/lowest.py > $(VENV)/lowest/pins.txt
+	uv pip install --quiet --compile-bytecode --python $(VENV)/lowest \
+	  --constraint $(VENV)/lowest/pins.txt --editable '.[dev]'
+	$(VENV)/lowest/bin/pytest $(QUICK) $(PYTEST_ARGS)
 
 lint: | $(INSTALLED_DEV)
 	ruff check .

@@ -37,7 +37,8 @@ def _isolated(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _in_own_folder(tmp_path, monkeypatch):
+def _in_own_folder(tmp_path, monkeypatch, request):
+    monkeypatch.setenv("CCE_TEST_IS_FULL", "yes" * bool(request.node.get_closest_marker("full")))
     monkeypatch.chdir(tmp_path)
 
 

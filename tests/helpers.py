@@ -17,20 +17,22 @@ ROOT = Path(__file__).parent.parent
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
+def _require(is_there, lack):
+    """`make test` skips nothing, so only a test that is marked `full` may need more."""
+    assert os.environ.get("CCE_TEST_IS_FULL", "yes"), "mark this test `full`"
+    if not is_there:
+        (pytest.fail if os.environ.get("CCE_REQUIRE_ALL") else pytest.skip)(lack)
+
+
 def shared(name):
     """A file of reference material, which is not part of the project."""
     path = Path(os.environ.get("CCE_SHARED", ROOT.parent / "shared"), name).resolve()
-    if not path.exists():
-        give_up = pytest.fail if os.environ.get("CCE_REQUIRE_ALL") else pytest.skip
-        give_up(f"{name} is not in ../shared or $CCE_SHARED")
+    _require(path.exists(), f"{name} is not in ../shared or $CCE_SHARED")
     return path
 
 
 def program(name):
-    if not shutil.which(name):
-        (pytest.fail if os.environ.get("CCE_REQUIRE_ALL") else pytest.skip)(
-            f"{name} is not installed"
-        )
+    _require(shutil.which(name), f"{name} is not installed")
     return name
 
 

@@ -159,6 +159,7 @@ def test_twins_by_lemma_accent_and_apostrophe(first, second, language):
     assert folds.families(parts, language).tolist() == [0, 0, 1]
 
 
+@pytest.mark.full
 def test_an_irregular_plural_does_not_train_its_singular():
     scores = call("check", shared("inputs/faults/plurals.csv"), "--method", "ridge")
     assert np.mean(column(scores, "cosine")) == pytest.approx(0.72, abs=0.02)
@@ -188,6 +189,7 @@ def test_group_by_holds_out_whole_heads():
     assert abs(mean_cosines(rows, "--method", "ridge", "--group-by", "c2")["ridge"]) < 0.15
 
 
+@pytest.mark.full
 def test_shuffling_the_records_changes_no_number():
     rows = embedded(24, 24, model="a") + embedded(11, 11, seed=1, model="b")
     rows += [rows[0], rows[1] | {"vectors": rows[2]["vectors"]}]

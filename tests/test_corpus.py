@@ -40,6 +40,7 @@ def test_a_corpus_comes_back_row_for_row(tiny):
         row
         for part in ("1/3", "2/3", "3/3")
         for row in call("surprisal", "times.csv", "-m", tiny("gpt2"), *CORPUS, "--shard", part)
+        if "word" in row  # of two texts in three parts, one part is empty
     ]
     assert column(shards, "word") == column(
         sorted(scored, key=lambda row: row["item"] != rows[0]["item"]), "word"
@@ -65,6 +66,7 @@ def one_a_row(*sentences):
     ]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "order", "total"),
     [("tokenised.tsv", "zone", 45.4728), ("chinese.csv", "pos", 97.3336)],
@@ -141,6 +143,7 @@ def test_without_an_order_several_readers_rows_are_refused(tiny, rows):
         surprisal(tiny("gpt2"), *CORPUS[:4], given=one_a_row(rows))
 
 
+@pytest.mark.full
 def test_a_quoted_word_keeps_its_marks_or_is_asked_about():
     with pytest.raises(Error, match=r"line 4.*'yes'.*--no-quotes"):
         fault("said.tsv", *CORPUS)

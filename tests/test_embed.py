@@ -52,6 +52,7 @@ def assert_equals_peer(model, *options, given=None):
             assert abs(matrix(rows, role) - peer.encode(column(rows, role))).max() < 1e-5
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "model", [MINILM, "sentence-transformers/all-mpnet-base-v2", "intfloat/e5-small-v2"]
 )
@@ -288,6 +289,7 @@ def test_check_is_the_pipeline():
     assert output("cce data sanc | cce check --summary") == output(stages + " | cce jsdiv")
 
 
+@pytest.mark.full
 def test_no_models_own_code_runs_unless_it_is_trusted(tiny):
     folder = Path(shutil.copytree(tiny("bert"), "custom"))
     config = json.loads((folder / "config.json").read_text())

@@ -48,6 +48,7 @@ def start(command, **pipes):
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "h5"])
 @pytest.mark.parametrize("stage", ["compose items.jsonl", "score composed.jsonl"])
 def test_killing_a_middle_stage_makes_the_last_one_fail(stream, kind, stage):
@@ -83,6 +84,7 @@ def test_a_file_cut_short_is_refused(stream, suffix):
     assert "cut short" in failure(f"head -c 100000 whole.{suffix} | cce score -o out.jsonl")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "h5", "table"])
 def test_a_closed_pipe_is_quiet(stream, kind):
     done = shell(f"set -o pipefail; cce compose items.jsonl --format {kind} | head -c 10")
@@ -104,6 +106,7 @@ def test_an_interruption_leaves_the_old_output(stream, sent, status):
     assert sent == signal.SIGKILL or len(os.listdir()) == 2
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["out.jsonl", "out.h5", "out.csv.gz"])
 @pytest.mark.parametrize("kilobytes", [100, 1500], ids=["in-scratch", "in-output"])
 def test_a_full_disk_leaves_the_old_output(stream, name, kilobytes):
@@ -163,6 +166,7 @@ def test_a_huge_vector_is_refused():
     assert "more than 65,536" in refused("cce compose wide.jsonl")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("start", [b'{"compound": "a b"}\n', b"a b\n"])
 @pytest.mark.parametrize("filling", [b"\n", b'{"compound": "a b"}\n'])
 def test_a_gzip_bomb_is_refused(start, filling):
@@ -248,6 +252,7 @@ def test_a_faulty_cache_changes_no_number(tiny, empty_cache, monkeypatch, damage
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+@pytest.mark.full
 def test_four_processes_share_one_empty_cache(tiny, empty_cache):
     output("cce data sanc -o sanc.jsonl")
     model = tiny("bert")

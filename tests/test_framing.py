@@ -25,6 +25,7 @@ def last_states(folder, ids, kind=tf.AutoModel):
         return kind.from_pretrained(folder)(torch.tensor([ids])).last_hidden_state[0].numpy()
 
 
+@pytest.mark.full
 def test_a_chat_models_text_starts_as_a_document_does():
     def keys(*options):
         given = texts("The keys to the cabinet are here.")
@@ -126,6 +127,7 @@ def test_modules_on_a_byte_level_model_get_no_space(tiny):
     assert abs(matrix(rows, "c2") - peer.encode(["ball"], prompt="")).max() < 1e-5
 
 
+@pytest.mark.full
 def test_neither_part_dominates_for_want_of_its_space():
     reddy = shared("data/public/reddy_90.txt")
     options = ("-m", "distilgpt2", "--pooling", "span", "--layer", 0, "--method", "add")

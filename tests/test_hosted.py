@@ -57,6 +57,7 @@ def ladec():
     return set(output("cce embed ladec.jsonl --list-texts").splitlines())
 
 
+@pytest.mark.full
 @PROVIDERS
 def test_all_of_ladec_through_every_fault(service, ladec, provider):
     faults = [fault for fault in FAULTS if (provider, fault) != ("google", "index")]
@@ -74,6 +75,7 @@ def test_all_of_ladec_through_every_fault(service, ladec, provider):
     assert again - first >= 2  # Retry-After
 
 
+@pytest.mark.full
 @PROVIDERS
 def test_after_kill_9_only_what_was_not_stored_is_sent(service, ladec, provider):
     command = f"cce embed ladec.jsonl {service.options(provider)} --concurrency 2"
@@ -130,6 +132,7 @@ def test_a_request_refused_for_its_size_is_halved_and_a_long_text_is_not_truncat
     assert_own_vectors(rows)
 
 
+@pytest.mark.full
 @PROVIDERS
 def test_endpoint_dimensions_and_task_type_are_in_the_key(service, provider):
     command = f"cce embed {service.options(provider)}"
@@ -160,6 +163,7 @@ def test_a_providers_key_does_not_go_elsewhere(service, provider):
     assert KEY not in str(service.requests)
 
 
+@pytest.mark.full
 @PROVIDERS
 def test_a_named_key_is_sent_and_shows_nowhere_else(service, empty_cache, provider):
     service.faults = {0: "400", 1: "403", 2: "503"}
@@ -268,6 +272,7 @@ def write_gguf(path):
     writer.close()
 
 
+@pytest.mark.full
 def test_against_llama_cpps_server(empty_cache):
     import openai
 
@@ -319,6 +324,7 @@ def test_against_llama_cpps_server(empty_cache):
     assert distances.min(axis=1).max() < 1e-3
 
 
+@pytest.mark.full
 @PROVIDERS
 @pytest.mark.parametrize(
     ("refusal", "requests"),
@@ -380,6 +386,7 @@ def test_a_server_that_ignores_dimensions_is_asked_once(service, provider):
     assert len(service.requests) == 1
 
 
+@pytest.mark.full
 @PROVIDERS
 def test_two_models_behind_one_name_do_not_mix(service, provider):
     command = f"cce embed {service.options(provider)}"

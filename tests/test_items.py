@@ -74,6 +74,7 @@ def texts_in(name, *options):
     return output(f"cce embed --list-texts {shared(f'inputs/faults/{name}')} {' '.join(options)}")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
@@ -88,6 +89,7 @@ def test_an_item_with_another_likely_reading_is_refused(name, options, message):
     assert message in failure(f"cce embed --list-texts {shared(f'inputs/faults/{name}')} {options}")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "options", "texts"),
     [
@@ -151,6 +153,7 @@ def test_any_phrase_splits_where_it_is_told_to(words, data):
     )
 
 
+@pytest.mark.full
 def test_guessed_splits_get_ladec_right():
     parses = call("data", "ladec", shared(LADEC))
     right = {(row["compound"], row["c1"]) for row in parses}
@@ -167,6 +170,7 @@ def test_guessed_splits_get_ladec_right():
     )
 
 
+@pytest.mark.full
 def test_ladec():
     correct, every = (
         call("data", "ladec", shared(LADEC)),
@@ -182,6 +186,7 @@ def test_ladec():
         )
 
 
+@pytest.mark.full
 def test_novel_compounds_are_new_and_seeded():
     novel = call("data", "ladec-nc", shared(LADEC))
     words = set(column(novel, "compound"))
@@ -211,6 +216,7 @@ def test_sanc_and_paraphrases():
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "file", "count"), [("ladec", LADEC, 8372), ("bluehat", "data/bluehat_index.txt", 800)]
 )
@@ -228,6 +234,7 @@ def test_a_download_is_checked_and_happens_once(httpserver, empty_cache, name, f
     assert len(httpserver.log) == 4
 
 
+@pytest.mark.full
 def test_bluehat_as_published_is_the_authors_text():
     ours = column(
         call("data", "bluehat", shared("data/bluehat_index.txt"), "--as-published"), "text"
@@ -258,6 +265,7 @@ def test_generated_pairs_are_balanced_and_minimal():
     )
 
 
+@pytest.mark.full
 def test_generated_pairs_are_not_in_bluehat():
     published = set(column(call("data", "bluehat", shared("data/bluehat_index.txt")), "context"))
     own_words = ("--adjectives", "blue,green,red", "--nouns", "hat,lamp,book")

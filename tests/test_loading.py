@@ -39,6 +39,7 @@ def plain_download(empty_cache, monkeypatch):
     return download
 
 
+@pytest.mark.full
 def test_offline_it_is_an_error_not_to_know_whether_there_are_modules(plain_download):
     plain_download(MINILM)
     command = "cce check book+store --method add"
@@ -49,6 +50,7 @@ def test_offline_it_is_an_error_not_to_know_whether_there_are_modules(plain_down
     assert offline["cosine"] == online["cosine"] == pytest.approx(0.729, abs=0.001)
 
 
+@pytest.mark.full
 def test_offline_surprisal_needs_no_word_of_modules(plain_download):
     plain_download("distilgpt2")
     assert len(records("cce surprisal -m distilgpt2", "a hat", HF_HUB_OFFLINE="1")) == 2
@@ -78,6 +80,7 @@ def test_a_gated_model_names_the_login(tiny, httpserver, empty_cache, open_files
     assert "login" in output("hf auth login --help")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("engine", ["auto", "torch"])
 def test_running_out_of_memory_names_the_batch_size_and_that_helps(tiny, engine):
     """One batch of these texts needs more than the process may have, and a small batch does not."""
@@ -122,6 +125,7 @@ def with_own_code(source, code, **settings):
     (folder / "own.py").write_text(code)
 
 
+@pytest.mark.full
 def test_trusting_a_model_that_offers_only_its_head_works(tiny, monkeypatch):
     monkeypatch.setenv("HF_MODULES_CACHE", "modules")
     classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
@@ -143,6 +147,7 @@ def test_trusting_a_model_that_offers_only_its_head_works(tiny, monkeypatch):
     assert row["surprisal"] == pytest.approx(sum(chain_rule(model, ids)), abs=1e-4)
 
 
+@pytest.mark.full
 def test_what_a_models_own_code_gives_is_kept_apart_from_transformers(tiny, monkeypatch):
     monkeypatch.setenv("HF_MODULES_CACHE", "modules")
     code = (
@@ -165,6 +170,7 @@ def brought_as_a_file(model):
     return records("cce embed -m static:mine.npy --keys texts.txt", "red ball")
 
 
+@pytest.mark.full
 def test_both_remedies_for_an_unsupported_module_work(tiny):
     stack = [modules.Transformer(tiny("bert")), modules.CNN(32, 4), modules.Pooling(12)]
     model = SentenceTransformer(modules=stack, device="cpu")

@@ -23,6 +23,7 @@ def blocks(page, languages):
     return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh|python|r")], ids=lambda page: page.name
 )
@@ -78,6 +79,7 @@ def test_the_generated_manuals_have_not_drifted():
     assert done.returncode == 0, "run `make manuals`\n" + done.stdout.decode()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_leads_with_an_example_and_imports_nothing_heavy(command):
     done = shell(f"python -X importtime -m cce {command} --help")
@@ -150,6 +152,7 @@ def complete_in_zsh(line):
     ).stdout
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("complete", [complete_in_bash, complete_in_zsh, complete_in_fish])
 @pytest.mark.parametrize(
     ("line", "completed"),

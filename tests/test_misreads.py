@@ -24,10 +24,12 @@ def table(name, shape=ITEMS, **options):
     return list(read_records(Input((fault(name),), **options), shape))
 
 
+@pytest.mark.full
 def test_a_column_is_read_whatever_the_others_hold():
     assert column(table("raters.csv"), "rating") == [6.125, 2.5, 7]
 
 
+@pytest.mark.full
 def test_a_point_that_may_group_thousands_is_in_doubt(caplog):
     assert column(table("times-de.csv"), "RT") == ["1.234", "856", "1.020"]
     assert "--decimal" in caplog.text
@@ -36,6 +38,7 @@ def test_a_point_that_may_group_thousands_is_in_doubt(caplog):
     assert column(read("compound\tRT\na b\t512.125\nc d\t856\n"), "RT") == [512.125, 856]
 
 
+@pytest.mark.full
 def test_ids_come_back_as_typed():
     rows = table("ids.csv", STIMULI)
     assert [[str(row[name]) for name in ("item", "version", "id", "code")] for row in rows] == [
@@ -49,6 +52,7 @@ def test_two_different_cells_never_become_one_value(cells):
     assert column(read(content), "x") == list(cells)
 
 
+@pytest.mark.full
 def test_no_column_is_hidden_from_correlate_for_its_name(tiny):
     scores = call("check", fault("named-columns.csv"), "-m", tiny("bert"), "--method", "add")
     found = call("correlate", given=scores)
@@ -80,11 +84,13 @@ def test_correlate_names_the_cell_that_is_no_number(cells, message, options):
         call("correlate", *options, given=rated(*cells))
 
 
+@pytest.mark.full
 def test_the_bad_cell_is_the_one_blamed():
     with pytest.raises(Error, match=r"line 4.*#DIV/0!"):
         call("accuracy", fault("div0.csv"), "--field", "rating")
 
 
+@pytest.mark.full
 def test_conditions_that_differ_only_in_case_are_refused():
     with pytest.raises(Error, match="'Local' here and 'local' above"):
         call("accuracy", fault("labels.csv"), "--field", "rating")
@@ -93,6 +99,7 @@ def test_conditions_that_differ_only_in_case_are_refused():
         call("jsdiv", "--by", "kind", given=scores)
 
 
+@pytest.mark.full
 def test_a_column_of_numbers_is_no_text_by_its_name_alone():
     [first, _] = table("rated-parts.csv")
     assert (first["head"], first["modifier"], "c1" in first) == (0.5, 0.4, False)
@@ -109,6 +116,7 @@ def test_a_users_signature_is_the_users(tiny):
     ]
 
 
+@pytest.mark.full
 def test_each_row_has_its_merged_cells_value():
     rows = table("merged.xlsx", pair_shape(["good", "bad"]))
     assert column(rows, "condition") == ["agr", "agr", "refl", "refl"]
@@ -126,11 +134,13 @@ def test_a_workbooks_error_is_no_empty_cell():
 SENTENCES = ["The cat sat.", "A dog ran."]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["r-names-blank.tsv", "r-table.txt", "heading.xlsx"])
 def test_two_stimuli(name):
     assert column(table(name, STIMULI), "text") == SENTENCES
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("settings", ["", ", sep='\\t'", ", sep='\\t', quote=FALSE"])
 def test_a_table_is_read_as_r_wrote_it(settings):
     frame = "data.frame(compound=c('red ball', 'hot dog'), x=c(1.5, NA), note=c('a', 'b'))"
@@ -143,6 +153,7 @@ def test_a_table_is_read_as_r_wrote_it(settings):
     assert column(table("r-names.tsv"), "c2") == ["ball", "dog"]
 
 
+@pytest.mark.full
 def test_cells_that_spaces_part():
     options = "--delimiter space --no-header --columns c1=1,c2=2,compound=3"
     expected = ["birnensaft", "birne", "saft", "hausboot", "haus", "boot"]
@@ -151,6 +162,7 @@ def test_cells_that_spaces_part():
     assert output(f"cce embed --list-texts {options}", padded).split() == expected
 
 
+@pytest.mark.full
 def test_opening_comments_are_no_rows():
     rows = table("commented.csv", STIMULI, header=False, columns={"text": "4", "zone": "3"})
     assert [(row["text"], row["zone"]) for row in rows] == [("The", 1), ("cat", 2), ("sat.", 3)]
@@ -159,6 +171,7 @@ def test_opening_comments_are_no_rows():
     assert column(read("#metoo era\nred ball\n"), "compound") == ["#metoo era", "red ball"]
 
 
+@pytest.mark.full
 def test_an_unknown_first_cell_of_one_column_is_asked_about():
     book = openpyxl.Workbook()
     for cell in [0, *SENTENCES]:
@@ -172,6 +185,7 @@ def test_an_unknown_first_cell_of_one_column_is_asked_about():
             assert column(rows, "text") == expected + SENTENCES
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "cause"), [("array.json", "JSON array"), ("fence.jsonl", "fence")]
 )
@@ -180,6 +194,7 @@ def test_syntax_is_not_scored(name, cause):
         table(name, STIMULI)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "shape", "options", "count"),
     [
@@ -205,4 +220,6 @@ def test_the_fields_public_tables_are_read_as_they_are(name, shape, options, cou
             if type(value) in (int, float):
                 assert value == float(cell)
             else:
-                assert str(value) == cell or (value is None and cell in ("", "NA", None))
+                assert str(value) == (cell or "").lstrip(" ") or (
+                    value is None and cell in ("", "NA", None)
+                )

@@ -26,6 +26,7 @@ def parts(tiny):
     return write
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("source", "stage", "rest", "field"),
     [

@@ -128,6 +128,7 @@ def test_retention_means_by_distance_and_by_layer(streams):
     ) == pytest.approx(np.mean(column(own, "layers"), 0))
 
 
+@pytest.mark.full
 def test_umap_keeps_compounds_near_their_dominant_part_in_any_order():
     rows = embedded(10, 10, size=40, noise=0.1)
     points = call("plot", "umap", "--data", given=rows)
@@ -151,7 +152,7 @@ def test_umap_keeps_compounds_near_their_dominant_part_in_any_order():
         ("density", ("--overlay",)),
         ("layers", ("--field", "rank")),
         ("retention", ("--by-layer",)),
-        ("umap", ("--highlight", word(1))),
+        pytest.param("umap", ("--highlight", word(1)), marks=pytest.mark.full),
     ],
 )
 def test_a_figure_is_the_same_each_time_and_shows_text_as_typed(streams, kind, options):

@@ -285,6 +285,7 @@ def test_importing_loads_nothing_heavy():
     assert output(f'python -c "import sys, cce; cce.check, cce.Error; {shown}"') == "\n"
 
 
+@pytest.mark.full
 def test_no_call_changes_global_state(tiny, empty_cache):
     script = f"""if True:
         import csv, gc, logging, os, random, signal, sys
@@ -314,6 +315,7 @@ def test_no_call_changes_global_state(tiny, empty_cache):
     assert output("python -", script) == ""
 
 
+@pytest.mark.full
 def test_a_notebook_shows_progress_and_the_figure(tiny):
     import nbclient
     import nbformat

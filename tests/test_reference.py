@@ -9,6 +9,8 @@ import pytest
 
 from tests.helpers import MINILM, call, column, failure, output, records, shared
 
+pytestmark = pytest.mark.full
+
 BERT = "bert-base-uncased"
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from tests.helpers import MINILM, ROOT, output, records, shared, shell
 
+pytestmark = pytest.mark.full
+
 
 def test_make_reproduce_builds_resumes_and_rests(tmp_path):
     output(

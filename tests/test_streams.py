@@ -131,6 +131,7 @@ def test_hdf5_keeps_any_field_of_the_user(rows):
     assert list(map(comparable, read_records(Input(("stream.h5",))))) == list(map(comparable, rows))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["h5", "parquet", "csv", "tsv", "jsonl"])
 def test_each_format_passes_through_pipes_gzipped_or_not(kind):
     stream = as_jsonl(embedded())

@@ -59,6 +59,7 @@ def by_word(token_scores, counts):
     ]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model", ["gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_a_causal_model_agrees_with_minicons(model):
     peer = causal_scorer(model)
@@ -82,6 +83,7 @@ def test_a_causal_model_agrees_with_minicons(model):
     assert column(sentences, "surprisal") == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model", ["bert-base-uncased", "roberta-base"])
 def test_a_masked_model_agrees_with_minicons(model):
     expected = masked_scorer(model).token_score(
@@ -98,12 +100,14 @@ def test_a_masked_model_agrees_with_minicons(model):
     ) == pytest.approx(sums, abs=2e-3)
 
 
+@pytest.mark.full
 def test_a_real_models_scores_do_not_depend_on_their_neighbours():
     together = column(surprisal("gpt2", given=texts(*PROSE)), "surprisal")
     alone = [row["surprisal"] for text in PROSE for row in surprisal("gpt2", given=texts(text))]
     assert together == pytest.approx(alone, abs=1e-4)
 
 
+@pytest.mark.full
 def test_pair_accuracy_equals_minicons_on_200_pairs():
     subjects = "author farmer pilot senator dancer guard teacher surgeon clerk officer".split()
     others = [
@@ -328,6 +332,7 @@ def story(words):
     return " ".join(random.Random(0).choices(" ".join(PROSE).split(), k=words))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "words", "window", "stride"), [("gpt2", 3000, 1023, 900), (None, 150, WINDOW - 1, 10)]
 )

@@ -31,6 +31,7 @@ def token_bits(folder, text):
     return chain_rule(plain(folder)[1], [0, *own_ids(folder, text)])
 
 
+@pytest.mark.full
 def test_a_line_break_reaches_the_model():
     assert column(fault("verse.jsonl", "--unit", "sentence"), "surprisal") == bits(82.9427)
 
@@ -52,6 +53,7 @@ def test_a_target_may_run_over_a_line_break(tiny):
     assert [scored["surprisal"]] == bits(sum(token_bits(tiny("gpt2"), "The blue\nhat")[1:]))
 
 
+@pytest.mark.full
 def test_a_context_is_read_and_not_scored():
     assert column(fault("context.csv", "--context", "context"), "surprisal") == bits(4.4201, 9.7632)
     sentences = fault("context.csv", "--context", "context", "--unit", "sentence")
@@ -75,6 +77,7 @@ def test_a_context_beside_a_text_must_be_asked_for_or_left_out(call_):
         call(*call_.split(), given=given)
 
 
+@pytest.mark.full
 def test_with_no_context_the_sentence_is_scored_alone():
     rows = fault("question.csv", "--columns", "text=sentence", "--context", "none")
     alone = surprisal("distilgpt2", UNCORRECTED, given=texts("The cat sat on the mat."))
@@ -129,6 +132,7 @@ def test_a_named_column_that_is_absent_is_an_error(option, content):
         call("surprisal", "stimuli", option, "absent")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("suite", "options", "expected"),
     [
@@ -177,6 +181,7 @@ def test_the_users_columns_come_back_whatever_their_names(tiny):
     assert not any(name.startswith("-") for name in bad)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("model", "stopped", "bare"),
     [("distilbert-base-uncased", 1.84, 3.29), ("distilgpt2", 2.77, 3.07)],
@@ -281,6 +286,7 @@ def test_a_target_is_found_inside_a_script_without_spaces(text, target, meant):
         assert stimulus.aimed().targets == [meant]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["bert", "roberta-base"])
 def test_a_masked_model_hides_the_target_and_no_more(tiny, name):
     name = tiny(name) if name == "bert" else name
@@ -308,6 +314,7 @@ def test_tokens_are_shown_as_the_text_has_them(tiny, name):
         assert "".join(row["token"] for row in rows if row["word"] == word).strip() == word
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("dropped", [None, "reference_word"])
 def test_adjusted_is_not_compared_across_different_reference_words(dropped):
     scored = [{k: v for k, v in row.items() if k != dropped} for row in fault("two-probes.csv")]
