@@ -131,6 +131,7 @@ def mean_cosines(rows, *options):
     return dict(zip(column(summary, "method"), column(summary, "cosine"), strict=True))
 
 
+@pytest.mark.full
 def test_fitted_methods_get_nothing_from_noise_even_with_plurals_and_repeats():
     twins = noise_with_twins(["{0}{1}", "{0}{1}", "{0}{1}s", "{2} {1}", "{0}s-{1}"])
     assert max(map(abs, mean_cosines(twins, "--method", "all").values())) < 0.03

@@ -124,6 +124,7 @@ def test_a_token_that_two_rows_share_counts_once_and_is_marked(tiny):
     assert [sum(column(rows, "surprisal"))] == bits(whole["surprisal"])
 
 
+@pytest.mark.full
 def test_a_text_that_starts_late_is_refused():
     with pytest.raises(Error, match=r"line 6.*starts at zone 3 and another at 1"):
         fault("late-start.tsv", *CORPUS)

@@ -148,7 +148,8 @@ def test_umap_keeps_compounds_near_their_dominant_part_in_any_order():
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
-        *((kind, ()) for kind in KINDS),
+        *((kind, ()) for kind in KINDS if kind != "umap"),
+        pytest.param("umap", (), marks=pytest.mark.full),  # its first use compiles for a minute
         ("density", ("--overlay",)),
         ("layers", ("--field", "rank")),
         ("retention", ("--by-layer",)),

@@ -224,7 +224,9 @@ def chat_ids(name, turn, reply):
     return ids, len(ids) - len(opening)
 
 
-@pytest.mark.parametrize("name", [SMOL, "chat", "chat-only", "chat-sentencepiece"])
+@pytest.mark.parametrize(
+    "name", [pytest.param(SMOL, marks=pytest.mark.full), "chat", "chat-only", "chat-sentencepiece"]
+)
 def test_a_chat_is_framed_by_the_models_own_template(tiny, name):
     name = name if name == SMOL else tiny(name)
     given = [{"context": "What is blue?", "text": "the hat is"}]
