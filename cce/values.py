@@ -95,7 +95,7 @@ def several(each: Value = TEXT, metavar: str = "A,B") -> Value:
     """A list of distinct values, which a text parts with commas."""
 
     def read(value: Any) -> tuple[Any, ...]:
-        if "" in (given := parts(value)):
+        if not (given := parts(value)) or "" in given:
             raise ValueError(f"{quote(value)} is not {metavar}")
         return tuple(dict.fromkeys(map(each.read, given)))
 

@@ -16,11 +16,14 @@ import cce
 from cce.api.wording import in_keywords
 from cce.cli.main import cce as command_line
 from cce.commands import COMMANDS
+from cce.compounds.compose import compose
+from cce.compounds.options import ComposeOptions, ScoreOptions
+from cce.compounds.score import score
 from cce.models import loaded
 from cce.models.huggingface import loading
 from cce.models.huggingface.engines import onnx_engine
 from cce.models.static import vector_files
-from tests.helpers import call, embedded, output, run, vector, write_jsonl
+from tests.helpers import call, column, embedded, output, run, vector, write_jsonl
 
 PHRASES = ["red ball", "hot+dog", "blue hat", "book store", "magenta lamp"]
 SENTENCE = "The blue hat is lovely."
@@ -221,7 +224,9 @@ def test_plot_gives_a_figure(inputs):
         (cce.check, Path("absent.csv"), {}, "absent.csv: No such file"),
         (cce.check, [], {}, "no records"),
         (cce.check, {"compound": PHRASES}, {}, "a dict cannot be read"),
-        (cce.check, [1], {}, "row 1: '1' is not a mapping"),
+        (cce.check, [1], {}, "entry 1: '1' is neither a text nor a mapping"),
+        (cce.check, pd.Series(["a b", None]), {}, "entry 2: an item needs a compound"),
+        (cce.check, PHRASES, {"method": []}, "`method`"),
         (cce.check, pd.DataFrame([["a b", "c d"]], columns=["x", "x"]), {}, "2 columns are named"),
         (cce.score, embedded(2, 2), {}, r"row 1: .*run cce.compose\(\) first"),
         (cce.surprisal, [{"x": "a"}], {}, r"columns=\{'text': NAME\}"),
@@ -326,3 +331,12 @@ cce.plot("density", cce.check(cce.data("sanc"), model={tiny("bert")!r}, method="
     [cell] = nbclient.execute(notebook).cells
     assert "% |" in "".join(each.get("text", "") for each in cell.outputs)
     assert "image/png" in cell.outputs[-1].data
+
+
+def test_a_stage_takes_plain_mappings():
+    options = ComposeOptions(methods=("add",))
+    scores = score(compose(embedded(2, 2), options), ScoreOptions())
+    expected = call("score", given=call("compose", "--method", "add", given=embedded(2, 2)))
+    assert column(scores, "cosine") == column(expected, "cosine")
+    with pytest.raises(cce.Error, match="--folds needs the --method"):
+        ComposeOptions(methods=("add",), folds=3)

@@ -10,7 +10,7 @@ from cce.values import FLAG
 # A word after a flag is its value, unless the sentence goes on with one of these.
 _PROSE = frozenset(
     """a and are at compares counts divides does exclude excludes for from gives goes guesses has
-    if in is keeps makes must names need needs of or reads says scores take takes that the to
+    if in is keeps makes must names need needs of or reads run says scores take takes that the to
     which with would""".split()
 )
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)"""  # the user's own text

@@ -211,7 +211,7 @@ def _pieces(record: Record, wording: Wording, has_probe: bool) -> list[str]:
     if not has_probe and "text" not in record:
         raise record.error(
             f"there is no text, only {listing(record, 6)}; name it with --columns text=NAME, "
-            "or a minimal pair with --pair GOOD,BAD"
+            "a minimal pair with --pair GOOD,BAD, or one word a row with --words COLUMN"
         )
     names = {"probe": "probe"} if has_probe else {"text": "text"}
     names |= {THEN: "continuation"} if wording.then else {}

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from cce.formats.options import Input
@@ -13,7 +13,7 @@ from cce.formats.sources import STDIN, Contents, Source
 from cce.messages import Error, quote
 from cce.records.earlier import SIGNATURES
 from cce.records.fields import stages_run
-from cce.records.intake import row_name, to_record
+from cce.records.intake import plain, row_name, to_record
 from cce.records.record import Record
 from cce.records.shapes import Renamer, Shape
 from cce.records.signature import Signature
@@ -80,9 +80,11 @@ def _of_rows(options: Input, shape: Shape) -> Iterator[Record]:
     rename = Renamer(shape, options.columns)
     for number, row in enumerate(() if options.rows is None else options.rows, 1):
         if number == 1:
-            _refuse_unused(options, set() if isinstance(row, str) else {"columns"})
-        if not isinstance(row, str):
+            _refuse_unused(options, {"columns"} if isinstance(row, Mapping) else set())
+        if isinstance(row, Mapping):
             yield rename(to_record(row, row_name(number)))
+        elif not isinstance(row, str) and plain(row) is not None:
+            raise Error(f"entry {number}: {quote(row)} is neither a text nor a mapping of fields")
         elif shape.line_field:
             yield to_record({shape.line_field: row}, f"entry {number}")
         else:
@@ -108,8 +110,8 @@ def _refuse_unused(options: Input, used: set[str]) -> None:
 
 def _check_spelling(record: Record, name: str, spellings: dict[tuple[str, str], str]) -> None:
     if isinstance(label := record.get(name), str):
-        plain = " ".join(unicodedata.normalize("NFC", label).casefold().split())
-        if (other := spellings.setdefault((name, plain), label)) != label:
+        folded = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+        if (other := spellings.setdefault((name, folded), label)) != label:
             raise Error(
                 f"{record.where}: {quote(name)} is {quote(label)} here and {quote(other)} above; "
                 "spell one condition one way, or give two conditions names that differ more"
@@ -125,22 +127,20 @@ def _detect(source: Source) -> str:
         if source.head.startswith(each.magic):
             return name
     opening = "".join(_COMMENTS.sub("", source.opening())[:200].split())
-    plain = "; if it is plain text, use --input-format lines"
+    if_text = "; if it is plain text, use --input-format lines"
     if opening.startswith(('[{"', '["', '[["')):
         raise source.error(
-            f"this is one JSON array; `jq -rc '.[]'` turns it into one entry a line{plain}"
+            f"this is one JSON array; `jq -rc '.[]'` turns it into one entry a line{if_text}"
         )
     if opening.startswith("```"):
-        raise source.error(f"this opens with a Markdown code fence; remove the fences{plain}")
-    return (
-        "jsonl" if opening.startswith(('{"', "{}")) or opening == "{" else "csv"
-    )  # or any other text
+        raise source.error(f"this opens with a Markdown code fence; remove the fences{if_text}")
+    is_jsonl = opening.startswith(('{"', "{}")) or opening == "{"
+    return "jsonl" if is_jsonl else "csv"  # whose reader takes any other text too
 
 
 def _read(source: Source, shape: Shape, options: Input) -> Contents:
     if not source.head:
         return Contents((), None)
-    contents: Contents = function(FORMATS[options.format or _detect(source)].reader)(
-        source, shape, options
-    )
+    read = function(FORMATS[options.format or _detect(source)].reader)
+    contents: Contents = read(source, shape, options)
     return contents

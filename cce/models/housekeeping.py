@@ -33,9 +33,8 @@ def cache(options: CacheOptions) -> Iterator[dict[str, Any]]:
     elif entries := [entry for entry in _contents() if model in (None, entry["model"])]:
         yield from entries
     elif model:
-        raise UsageError(
-            f"the cache holds nothing of {model!r}; --clear is an option, with its dashes"
-        )
+        hint = "; --clear is an option, with its dashes" * (model == "clear")
+        raise UsageError(f"the cache holds nothing of {quote(model, 200)}{hint}")
     else:
         note(f"{cache_folder()} holds no vectors or models")
 

@@ -6,6 +6,7 @@ A part that has no record, or none of one model, says so in a placeholder with t
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from cce.messages import Error, note
@@ -18,6 +19,8 @@ from cce.records.shapes import Shape
 from cce.records.signature import digest
 from cce.records.skipping import Skipper
 from cce.records.vectors import dumps
+
+_MOST_NAMED = 8
 
 
 class _Part(NamedTuple):
@@ -81,13 +84,16 @@ class _Ledger:
                 if part[1:] == (total, run) and (not origin or empty_for & digests)
             }
             if len(numbers) < total:
-                absent = [n for n in range(1, min(total, len(numbers) + 8) + 1) if n not in numbers]
-                more = total - len(numbers) - len(absent)
-                named = ", ".join(f"{n}/{total}" for n in absent) + f" and {more:,} more" * (
-                    more > 0
-                )
                 subject = f"the run of {origin['model']}" if origin.get("model") else "this run"
-                yield f"{subject} lacks part{'s' * (len(absent) > 1)} {named}"
+                yield f"{subject} lacks {_others(numbers, total)}"
+
+
+def _others(present: set[int], total: int) -> str:
+    """Such as "parts 2/4, 3/4"."""
+    absent = list(islice((n for n in range(1, total + 1) if n not in present), _MOST_NAMED))
+    named = ", ".join(f"{number}/{total}" for number in absent)
+    more = total - len(present) - len(absent)
+    return f"part{'s' if absent[1:] else ''} {named}" + (f" and {more:,} more" if more else "")
 
 
 def whole(records: Iterable[Fields], shape: Shape, partial: bool = False) -> Iterator[Record]:
