@@ -1,6 +1,5 @@
 """Vectors for items: each distinct text is embedded once, and kept."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from cce.arrays import Array, usable_rows
-from cce.compounds.methods.registry import METHODS
 from cce.compounds.options import EmbedOptions
-from cce.datasets.entries import SEPARATORS
-from cce.datasets.items import ITEMS, ROLES, tidy, to_items
+from cce.compounds.texts import distinct_texts, texts_of
+from cce.datasets.items import ITEMS, to_items
 from cce.formats.destinations import write_lines
 from cce.formats.options import Output
 from cce.formats.write import write_records
@@ -21,7 +19,6 @@ from cce.models.embedder import Batch, Embedder, Refusal, Text
 from cce.models.options import Embedding
 from cce.models.registry import open_embedder
 from cce.records.earlier import make_way
-from cce.records.fields import Path
 from cce.records.parts import Division
 from cce.records.record import Fields, Record, batched
 from cce.records.shapes import Shape
@@ -30,60 +27,6 @@ from cce.records.skipping import Skipper
 from cce.records.spool import Spool
 
 _RECORDS_AT_ONCE = 10_000
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\ud7af]")
-
-
-def texts_of(item: Record, options: Embedding, prefix: str = "") -> dict[Path, Text]:
-    """The text behind each of an item's vectors."""
-    before, _, after = (options.template or "{}").partition("{}")
-    before = prefix + before
-    words = {("vectors", role): item[role] for role in ROLES} | _alternatives(item)
-    texts = {
-        path: Text(before + word + after, len(before), len(before) + len(word))
-        for path, word in words.items()
-    }
-    if options.context:
-        sentence, start, end = _in_context(item, options.context, options.surface)
-        texts["vectors", "compound"] = Text(
-            prefix + sentence, len(prefix) + start, len(prefix) + end
-        )
-    return texts
-
-
-def _alternatives(item: Record) -> dict[Path, str]:
-    alternatives = item.get("alternatives") or {}
-    if not isinstance(alternatives, dict):
-        raise item.error(
-            'alternatives must give texts by name, as in {"gloss": "a store for books"}'
-        )
-    texts: dict[Path, str] = {}
-    for name, text in alternatives.items():
-        if name in METHODS:
-            raise item.error(f"an alternative cannot be named {quote(name)}, as a method is")
-        if text is not None and tidy(str(text)):
-            texts["predicted", name] = tidy(str(text))
-    return texts
-
-
-def _in_context(item: Record, context: str, surface: str | None) -> Text:
-    """The compound where it stands in its sentence, in any case and with any separator."""
-    item.require(context, "--context names the column of sentences")
-    sentence = tidy(item.short_text(context))
-    if surface and surface not in item:
-        item.require(surface, "--surface names the column of inflected forms")
-    form = tidy(str((surface and item[surface]) or item["compound"]))
-    pattern = SEPARATORS.pattern.join(map(re.escape, SEPARATORS.split(form)))
-    if not _UNSPACED_SCRIPT.search(form):
-        pattern = rf"(?<!\w){pattern}(?!\w)"
-    found = list(re.finditer(pattern, sentence, re.IGNORECASE))
-    found = [match for match in found if match[0] == form] or found
-    if not found:
-        raise item.error(
-            f"{quote(form)} is not in its sentence; --surface FIELD gives its form there"
-        )
-    if len(found) > 1:
-        raise item.error(f"{quote(form)} occurs {len(found)} times in its sentence")
-    return Text(sentence, *found[0].span())
 
 
 def shape(options: EmbedOptions) -> Shape:
@@ -124,12 +67,6 @@ def _spool_items(items: Iterable[Record], options: Embedding, skipper: Skipper) 
         return item
 
     return Spool(skipper.map(checked, make_way(items, "embed")))
-
-
-def distinct_texts(items: Iterable[Record], options: Embedding, prefix: str) -> Iterator[Text]:
-    """Each text that the items need a vector for, once."""
-    texts = (text for item in items for text in texts_of(item, options, prefix).values())
-    yield from dict.fromkeys(texts)
 
 
 def _dry_run(items: Spool, models: Sequence[str], options: Embedding) -> Iterator[Record]:
