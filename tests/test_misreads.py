@@ -223,3 +223,10 @@ def test_the_fields_public_tables_are_read_as_they_are(name, shape, options, cou
                 assert str(value) == (cell or "").lstrip(" ") or (
                     value is None and cell in ("", "NA", None)
                 )
+
+
+@pytest.mark.parametrize("slip", ["Add", "add ", "ａｄｄ"])
+def test_a_method_in_two_spellings_is_not_two_in_silence(slip, capsys):
+    first, *others = rated(1, 2, 3, 4)
+    assert column(call("jsdiv", given=[first | {"method": slip}, *others]), "n") == [1, 3]
+    assert "kept apart" in capsys.readouterr().err

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
@@ -17,6 +16,7 @@ from cce.records.intake import plain, row_name, to_record
 from cce.records.record import Record
 from cce.records.shapes import Renamer, Shape
 from cce.records.signature import Signature
+from cce.records.spellings import Spellings
 
 _COMMENTS = re.compile(r"\A(?:(?:#|//).*\s*)+")
 # The options that only some kinds of input have a use for.
@@ -34,15 +34,14 @@ _IS_FOR = {
 
 def read_records(options: Input, shape: Shape = Shape()) -> Iterator[Record]:  # noqa: B008
     """The records of all the files or rows, which have the shape's names for their columns."""
-    spellings: dict[tuple[str, str], str] = {}
+    spellings = Spellings(shape.conditions)
     models: dict[str, object] = {}
     is_empty = True
     for record in (_of_all_files if options.rows is None else _of_rows)(options, shape):
         is_empty = False
         if options.dataset is not None:
             record["dataset"] = options.dataset
-        for name in shape.conditions:
-            _check_spelling(record, name, spellings)
+        spellings.see(record)
         for name in SIGNATURES:
             if name in record and (content := Signature.of(record, name).model_content):
                 # Copies of one model, under whatever paths, are one group.
@@ -106,16 +105,6 @@ def _refuse_unused(options: Input, used: set[str]) -> None:
         flag = "--no-quotes" if options.quotes is False and keyword == "quotes" else None
         flag = flag or Input.declarations()[keyword].flag
         raise Error(f"{flag} is for {_IS_FOR[keyword]}, and the input has none")
-
-
-def _check_spelling(record: Record, name: str, spellings: dict[tuple[str, str], str]) -> None:
-    if isinstance(label := record.get(name), str):
-        folded = " ".join(unicodedata.normalize("NFC", label).casefold().split())
-        if (other := spellings.setdefault((name, folded), label)) != label:
-            raise Error(
-                f"{record.where}: {quote(name)} is {quote(label)} here and {quote(other)} above; "
-                "spell one condition one way, or give two conditions names that differ more"
-            )
 
 
 def _stem(path: str) -> str:
