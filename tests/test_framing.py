@@ -162,7 +162,7 @@ def test_a_bidirectional_decoder_is_an_encoder(tiny, name, engine):
     with pytest.raises(Error, match=f"{name} is a decoder that is set to bidirectional"):
         surprisal(folder, given=texts("a hat"))
     [row] = embed(folder, "--engine", engine, given=items("red ball"))
-    model = tf.AutoModel.from_pretrained(folder)
+    model = tf.AutoModel.from_pretrained(folder, attn_implementation="eager")  # which caps
     ids = torch.tensor([own_ids(folder, " red ball")])
     sees_all = torch.zeros(1, 1, ids.shape[1], ids.shape[1])
     expected = model(ids, attention_mask=sees_all).last_hidden_state[0].mean(0)
