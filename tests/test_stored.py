@@ -12,7 +12,7 @@ from tests.helpers import call, column, matrix
 from tests.services import vector_of
 
 SAMPLES = Path(__file__).parent / "stored" / "format-1"
-FORMATS = pytest.mark.parametrize("suffix", ["jsonl", "h5", "csv", "tsv"])
+FORMATS = pytest.mark.parametrize("suffix", ["jsonl", "h5", "parquet", "csv", "tsv"])
 
 
 @FORMATS
