@@ -89,3 +89,8 @@ def test_a_users_column_of_a_kept_name_is_set_aside(tiny, checked):
     assert {(r["embed_model"], r["input_embed_model"], r["input_embed_layer"]) for r in both} == {
         (tiny("bert"), "mine", 7)
     }
+
+
+def test_a_users_column_of_a_kept_name_is_correlated(checked):
+    own = [row | {"embed_layer": n} for n, row in enumerate(checked)]
+    assert set(column(call("correlate", given=own), "with")) == {"embed_layer"}

@@ -14,7 +14,7 @@ from cce.analysis.options import CorrelateOptions
 from cce.arrays import Floats
 from cce.datasets.items import ROLES
 from cce.messages import Error, note, quote
-from cce.records.earlier import KEPT_ORIGINS, kept_origins, resume
+from cce.records.earlier import kept_origins, resume
 from cce.records.fields import GROUP_FIELDS, owned_by, stages_run
 from cce.records.groups import GroupKey, hashable
 from cce.records.numbers import MISSING, SAY_WHICH, TRUTHS, readings
@@ -74,8 +74,8 @@ class _Column:
 
 
 @lru_cache(maxsize=256)
-def _users_own(names: tuple[str, ...], stages: tuple[str, ...]) -> list[str]:
-    ours = {*owned_by(stages), *GROUP_FIELDS, *KEPT_ORIGINS, *ROLES, "method", "split_guessed"}
+def _users_own(names: tuple[str, ...], stages: tuple[str, ...], kept: tuple[str, ...]) -> list[str]:
+    ours = {*owned_by(stages), *GROUP_FIELDS, *kept, *ROLES, "method", "split_guessed"}
     return [name for name in names if name not in ours and not _UNNAMED.fullmatch(name)]
 
 
@@ -111,14 +111,15 @@ def correlate(records: Iterable[Fields], options: CorrelateOptions) -> Iterator[
         record = resume(record, field)
         if field not in record:
             raise record.error(f"there is no {quote(field)}; {RUN_SCORE}, or choose a --field")
+        kept = kept_origins(record)
         numbers: dict[Any, float | None] = {}
-        for name in named or _users_own(tuple(record), stages_run(record)):
+        for name in named or _users_own(tuple(record), stages_run(record), tuple(kept)):
             if name != field or named:
                 column = columns.get(name) or columns.setdefault(name, _Column(name))
                 numbers |= column.read(record.get(name), record.where)
         numbers[field] = record.number(field)
         # Another stage's results may be among the columns, and its models are not pooled either.
-        others = tuple((name, hashable(value)) for name, value in kept_origins(record).items())
+        others = tuple((name, hashable(value)) for name, value in kept.items())
         key = SampleKey(GroupKey.of(record), others, hashable(record.get("method")))
         (samples.get(key) or samples.setdefault(key, Observations(field))).add(record, numbers)
 

@@ -13,7 +13,6 @@ from cce.records.record import Record
 from cce.records.signature import Signature
 
 _ORIGIN = ("model", "layer", "signature")
-KEPT_ORIGINS = tuple(f"{chain}_{name}" for chain in CHAINS for name in _ORIGIN)
 SIGNATURES = ("signature", *(f"{chain}_signature" for chain in CHAINS))
 
 
