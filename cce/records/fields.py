@@ -107,6 +107,8 @@ def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, A
 
 def dotted(record: Fields, only: Collection[str] | None = None) -> dict[str, Any]:
     """The record's values by the names of a table's columns."""
+    if dict not in map(type, record.values()) and NESTED_FIELDS.isdisjoint(record):
+        return dict(record)
     flat = flatten(record, only)
     columns = {".".join(path): value for path, value in flat.items()}
     if len(columns) < len(flat):

@@ -1,14 +1,16 @@
 """Records from the plain mappings of a Python program, whose values may be of any type."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from cce.messages import Error, quote
 from cce.records import limits
-from cce.records.fields import VECTOR_FIELDS, column_path, put
+from cce.records.fields import VECTOR_FIELDS, Path, column_path, put
 from cce.records.record import Fields, Record
 from cce.records.shapes import Renamer, Shape
 from cce.records.vectors import parse_vectors
@@ -33,8 +35,15 @@ def to_record(row: Mapping[Any, Any], where: str) -> Record:
     if not isinstance(row, Mapping):
         raise Error(f"{where}: {quote(row)} is not a mapping of fields")
     record = Record((), where)
-    for name, value in row.items():
-        path = column_path(str(name))
+    for (name, path, is_simple), value in zip(_layout(tuple(row)), row.values(), strict=True):
+        if is_simple:  # most cells of a large frame take one of these ways
+            kind = type(value)
+            if kind is float and not math.isinf(value):
+                record[name] = value if value == value else None
+                continue
+            if value is None or (kind is str and value.isascii()):
+                record[name] = value
+                continue
         if path[0] in VECTOR_FIELDS and isinstance(value, Mapping):
             value = {str(key): _vector(vector) for key, vector in value.items()}
         elif path[0] in VECTOR_FIELDS and path[1:]:
@@ -51,12 +60,25 @@ def to_record(row: Mapping[Any, Any], where: str) -> Record:
     return parse_vectors(record)
 
 
+@lru_cache(maxsize=256)
+def _layout(keys: tuple[Any, ...]) -> list[tuple[str, Path, bool]]:
+    """Each key's name and path, and whether it is the only one to set its field."""
+    paths = [column_path(str(key)) for key in keys]
+    setters = Counter(path[0] for path in paths)
+    return [
+        (str(key), path, len(path) == setters[path[0]] == 1)
+        for key, path in zip(keys, paths, strict=True)
+    ]
+
+
 def _vector(value: Any) -> Any:
     return value if isinstance(value, np.ndarray | list) else plain(value)
 
 
 def plain(value: Any, depth: int = 1) -> Any:
     """The value as JSON would have it. NaN is missing, and what JSON lacks becomes its text."""
+    if type(value) is float and math.isfinite(value):
+        return value
     if depth > limits.NESTING:
         raise ValueError(f"is nested more than {limits.NESTING} deep")
     if isinstance(value, np.ndarray | np.number | np.bool_) and value.dtype.kind not in "mM":
