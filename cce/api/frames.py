@@ -1,6 +1,5 @@
 """Frames to rows, and records to a frame."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,8 +7,16 @@ import numpy as np
 import pandas as pd
 
 from cce.formats.write import select
-from cce.messages import Error, quote
-from cce.records.fields import FIELDS, NESTED_FIELDS, VECTOR_FIELDS, column_path, dotted, fold
+from cce.messages import Error
+from cce.records.fields import (
+    FIELDS,
+    NESTED_FIELDS,
+    VECTOR_FIELDS,
+    column_path,
+    dotted,
+    fold,
+    repeated_name,
+)
 from cce.records.intake import plain, row_name
 from cce.records.record import Fields
 
@@ -23,9 +30,8 @@ class Table:
             frame = frame.reset_index(allow_duplicates=True)
         self.frame: pd.DataFrame = frame
         self.names = list(map(str, frame.columns))
-        for name, count in Counter(self.names).items():
-            if count > 1:
-                raise Error(f"{count} columns are named {quote(name)}; rename one")
+        if fault := repeated_name(self.names):
+            raise Error(fault)
         self._cells = [_cells(column) for _, column in frame.items()]
 
     def rows(self) -> Iterator[dict[str, Any]]:

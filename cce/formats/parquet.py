@@ -1,7 +1,7 @@
 """Parquet: one column a field, dotted for nested ones, with vectors as lists of float32."""
 
 import mmap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from cce.formats.destinations import write_seeking
 from cce.formats.options import Input, Output
 from cce.formats.sources import Contents, Source
-from cce.messages import first_line, quote
+from cce.messages import first_line
 from cce.records import limits
-from cce.records.fields import NESTED_FIELDS, VECTOR_FIELDS, column_path, dotted
+from cce.records.fields import NESTED_FIELDS, VECTOR_FIELDS, column_path, dotted, repeated_name
 from cce.records.intake import to_record
 from cce.records.record import Fields, Record, batched
 from cce.records.shapes import Shape
@@ -128,8 +128,8 @@ def _check(table: pq.ParquetFile, file: IO[bytes], source: Source) -> None:
         raise source.error("a later release of cce wrote this file; upgrade to read it")
     if len(names) > limits.COLUMNS:
         raise source.error(f"the table has more than {limits.COLUMNS:,} columns")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise source.error(f"several columns are named {quote(repeated[0])}; rename one")
+    if fault := repeated_name(names):
+        raise source.error(fault)
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         groups = [about.row_group(n) for n in range(about.num_row_groups)]
         chunks = [group.column(n) for group in groups for n in range(group.num_columns)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -103,6 +103,14 @@ def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, A
         elif value is not None or name not in NESTED_FIELDS:
             flat[(name,)] = value
     return flat
+
+
+def repeated_name(names: Iterable[str]) -> str | None:
+    """The message for a table that has two columns of one name, or None if it has none."""
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            return f"{count} columns are named {quote(name)}; rename one"
+    return None
 
 
 def dotted(record: Fields, only: Collection[str] | None = None) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """Finding a table's header: the first row that names the columns needed."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from cce.formats.options import Input
 from cce.formats.sources import Source
 from cce.formats.tables.columns import unescape
-from cce.messages import Error, listing, quote
+from cce.messages import Error, listing
 from cce.records import limits
+from cce.records.fields import repeated_name
 from cce.records.shapes import Naming, Shape, name_columns
 
 SEARCHED_ROWS = 50
@@ -84,9 +84,8 @@ def check_header(header: Header, source: Source) -> None:
     names = header.naming.names
     if len(names) > limits.COLUMNS:
         raise source.error(f"the table has more than {limits.COLUMNS:,} columns", header.line)
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise source.error(f"{count} columns are named {quote(name)}; rename one", header.line)
+    if fault := repeated_name(names):
+        raise source.error(fault, header.line)
 
 
 def no_header(rows: Sequence[Row], shape: Shape, options: Input, source: Source) -> Error:
