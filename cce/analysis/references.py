@@ -8,6 +8,8 @@ from cce.datasets.stimuli import Stimulus
 from cce.messages import Error, quote
 from cce.records.record import Record
 
+_AS_TYPED = Wording()
+
 
 class ReferenceWords:
     """The reference word of each pair that has been seen."""
@@ -31,7 +33,7 @@ def _reference_word(record: Record) -> str | None:
     if (word := record.get("reference_word")) is not None:
         return str(word)
     with suppress(Error):  # a stream without that field may still hold its stimuli
-        stimulus = Stimulus(record, Wording())
+        stimulus = Stimulus(record, _AS_TYPED)
         if place := stimulus.pointed_at("reference"):
             return stimulus.text[slice(*place)]
     return None
