@@ -85,14 +85,9 @@ class Observations:
         return order, np.cumsum([0, *~is_repeat])
 
     @cached_property
-    def _first_rows(self) -> Codes:
-        order, numbers = self._observations
-        return order[np.unique(numbers, return_index=True)[1]]
-
-    @cached_property
     def items(self) -> list[tuple[str, ...]]:
         """Each observation's compound, c1 and c2."""
-        return [self._items[index] for index in self._first_rows.tolist()]
+        return [self._items[index] for index in self._drawn_rows.tolist()]
 
     @property
     def has_repeats(self) -> bool:
@@ -122,6 +117,7 @@ class Observations:
 
     @cached_property
     def _drawn_rows(self) -> Codes:
+        """One of each observation's rows, which all have its item."""
         order, numbers = self._observations
         counts = np.bincount(numbers)
         return np.asarray(order[np.cumsum(counts) - 1 - np.random.default_rng(0).integers(counts)])
