@@ -9,6 +9,8 @@ from cce import values
 from cce.messages import UsageError
 from cce.values import FLAG, Value
 
+SEED = 42
+
 
 class Declaration(NamedTuple):
     """One option, as the command line and Python show it."""
@@ -168,4 +170,4 @@ def others_than(chosen: str, keywords: Mapping[str, Iterable[str]]) -> dict[str,
 
 def seed() -> Any:
     """Declare `--seed`."""
-    return option(42, values.whole(0), "Seed of all random choices.")
+    return option(SEED, values.whole(0), "Seed of all random choices.")

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from cce.arrays import Matrix
 from cce.compounds.methods.base import Method, Parameters
 from cce.compounds.methods.items import Vectors, Words
+from cce.options import SEED
 
 _HIDDEN = (256, 128)
 _EPOCHS = 15
@@ -25,7 +26,7 @@ _WEIGHT_DECAY = 0.3
 class MLP(Method):
     """A network with two hidden layers. `seed` decides its first weights and its batches."""
 
-    seed: int = 42
+    seed: int = SEED
 
     def _fit(self, u: Vectors, v: Vectors, w: Vectors, words: Words | None) -> Parameters:
         with torch.random.fork_rng(devices=[]), torch.enable_grad():

@@ -16,6 +16,7 @@ from cce.compounds.folds import Split, families, held_out_folds
 from cce.compounds.methods.base import Fold, Method, Parameters, Predicted
 from cce.compounds.methods.items import Items, Rows, Vectors, Words
 from cce.messages import Error
+from cce.options import SEED
 
 _PENALTIES = [10.0**power for power in range(-3, 5)]
 # Taking a fold back out of a fit multiplies rounding errors by up to |[u; v]|^2 / penalty.
@@ -31,7 +32,7 @@ class Ridge(Method):
     """
 
     alpha: float | Literal["auto"] = 1.0
-    seed: int = 42
+    seed: int = SEED
 
     def _fit(self, u: Vectors, v: Vectors, w: Vectors, words: Words | None) -> Parameters:
         family = every = np.arange(len(w))
