@@ -109,10 +109,8 @@ def _is_used(option: str, methods: Sequence[str]) -> bool:
 def _unused(option: str) -> Error:
     *others, last = FITTING_OPTIONS[option]
     needed = f"{', '.join(others)} or {last}" if others else last
-    return Error(
-        f"--{option.replace('_', '-')} is for {needed}, which this run leaves out; name it with "
-        "--method"
-    )
+    flag = ComposeOptions.declarations()[option].flag
+    return Error(f"{flag} is for {needed}, which this run leaves out; name it with --method")
 
 
 def _distinct(labels: Iterable[tuple[Any, ...]]) -> int:
