@@ -119,22 +119,24 @@ class Call:
         else:
             write_records(records, self.output)
 
+    def _files_read(self, keywords: Mapping[str, Any]) -> Iterator[Any]:
+        from pathlib import Path
+
+        yield from (0, *self.input.paths)  # 0 is standard input
+        declarations = _options_class(self._name).declarations()
+        yield from (keywords.get(name) for name, each in declarations.items() if each.value.is_file)
+        model = declarations.get("model")
+        if model is None or model.is_operand or "model" not in keywords:
+            return
+        for name in model.value.read(keywords["model"]):
+            if name.startswith("static:"):
+                file = Path(name.removeprefix("static:")).expanduser()
+                yield from (file, *file.parents)  # a path may lead into an archive
+
     def _protect_inputs(self, keywords: Mapping[str, Any]) -> None:
         if not (output := self.output.path) or not os.path.isfile(output):
             return
-        from pathlib import Path
-
-        inputs: list[Any] = [0, *self.input.paths]  # 0 is standard input
-        for keyword, declared in _options_class(self._name).declarations().items():
-            if declared.value.is_file:
-                inputs.append(keywords.get(keyword))
-            elif keyword == "model" and not declared.is_operand and keyword in keywords:
-                for name in declared.value.read(keywords[keyword]):
-                    if not name.startswith("static:"):
-                        continue
-                    file = Path(name.removeprefix("static:")).expanduser()
-                    inputs += [file, *file.parents]  # a path may lead into an archive
-        for path in inputs:
+        for path in self._files_read(keywords):
             with suppress(OSError, ValueError, TypeError):
                 if os.path.samestat(os.stat(path), os.stat(output)):
                     raise UsageError(
