@@ -21,10 +21,9 @@ class Spool:
             total += 1
         self._rows = range(total)
 
-    def keep(self, rows: range) -> "Spool":
+    def keep(self, rows: range) -> None:
         """From now on, give only these rows."""
         self._rows = rows
-        return self
 
     def __len__(self) -> int:
         return len(self._rows)
