@@ -1,24 +1,15 @@
 """Which items may be used to predict which: never an item itself, nor its twin."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import Stemmer
 
 from cce.arrays import Codes
-from cce.callers import on_return
 from cce.datasets.entries import SEPARATORS
-from cce.files import lemmas_folder
-from cce.messages import note
 from cce.stats import codes
-
-_APOSTROPHES = re.compile("['\u2019\u02bc]")
-_ACCENTS = re.compile("[\u0300-\u036f]")
+from cce.word_forms import lemmatizer, plain, stemmer
 
 
 class Split(NamedTuple):
@@ -28,66 +19,22 @@ class Split(NamedTuple):
     test: Codes
 
 
-@cache
-def _stemmer(language: str) -> Callable[[str], str]:
-    try:
-        stem: Callable[[str], str] = Stemmer.Stemmer(language.partition("-")[0].lower(), 0).stemWord
-    except KeyError:
-        note(
-            f"there is no stemmer for --language {language}, so inflected forms count as "
-            "different compounds"
-        )
-        return str
-    return stem
-
-
-def _lemmatizer(language: str) -> Callable[[str], str]:
-    import logging
-
-    import simplemma
-    from simplemma.strategies import DictionaryLookupStrategy
-    from simplemma.strategies.dictionaries import TrieDictionaryFactory
-
-    logger = logging.getLogger("simplemma")  # it warns of a cache that it does well without
-    on_return(logger.setLevel, logger.level)
-    logger.setLevel(logging.ERROR)
-    # Decoding a dictionary would be a third of a quick check, so it is kept as a trie.
-    tries = TrieDictionaryFactory(disk_cache_dir=str(lemmas_folder() / simplemma.__version__))
-    look_up = DictionaryLookupStrategy(tries).get_lemma
-
-    @cache
-    def lemma(word: str) -> str:
-        if language == "en" and word.endswith("leaves"):  # the dictionary has only the verb
-            return word[:-3] + "f"
-        with suppress(ValueError):  # it has no dictionary of this language
-            return (word and look_up(word, language)) or word
-        return word
-
-    return lemma
-
-
-def _plain(text: str) -> str:
-    """The text without case, apostrophes, or accents on Latin, Greek and Cyrillic letters."""
-    text = _APOSTROPHES.sub("", text.casefold())
-    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", text))
-
-
 def _twin_keys(items: Sequence[Sequence[str]], language: str) -> Iterator[list[object]]:
     """For each item, the spellings that a twin of it would share one of."""
-    stem = cache(_stemmer(language))
-    lemma = _lemmatizer(language.partition("-")[0].lower())
+    stem = cache(stemmer(language))
+    lemma = lemmatizer(language)
 
     @cache
     def base_forms(text: str) -> str:
-        return _plain("".join(map(lemma, SEPARATORS.split(text.lower()))))
+        return plain("".join(map(lemma, SEPARATORS.split(text.lower()))))
 
     for compound, _, c2, *_ in items:
         cut = len(compound) - len(c2) if compound.lower().endswith(c2.lower()) else 0
         words = SEPARATORS.split(compound.casefold())
-        plain = list(map(_plain, words))
+        bare = list(map(plain, words))
         yield [
-            *(_plain(stem("".join(form))) for form in (words, plain)),
-            *(_plain("".join(map(stem, form))) for form in (words, plain)),
+            *(plain(stem("".join(form))) for form in (words, bare)),
+            *(plain("".join(map(stem, form))) for form in (words, bare)),
             ("lemma", base_forms(compound)),
             ("lemma", base_forms(compound[:cut]) + base_forms(compound[cut:])),
         ]
