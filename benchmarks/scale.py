@@ -31,7 +31,9 @@ def steps(size):
             yield CONTROL, f"head -c {os.path.getsize('c.jsonl')} /dev/zero > zeros", "zeros"
         yield f"read {kind}", f"cce compose c.{kind} --method c1 --fields compound", f"c.{kind}"
     yield "mlp", "cce compose e.h5 --method mlp --fields compound"
-    if size == 384:  # scores hold no vectors
+    yield "lexical", "cce compose e.h5 --method lexical --fields compound"
+    if size == 384:  # scores hold no vectors, and neighbours need a real model
+        yield "transweight", "cce compose e.h5 --method transweight --fields compound"
         yield "jsdiv", "cce jsdiv s.jsonl"
         yield "correlate", "cce correlate s.jsonl -o r.jsonl"
         yield "plot density", "cce plot density s.jsonl -o p.png"

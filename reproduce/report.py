@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from comparison import Row, compare, not_run, published, study_name
 
-from cce.compounds.methods.registry import CONTROLS
 from cce.formats.destinations import write_lines
 from cce.formats.display import render
 from cce.formats.options import Input, Output
@@ -33,6 +32,7 @@ CAPTIONS = {
     "bluehat-2-layers": "BlueHat, figure 2 (right): retention by layer",
     "bluehat-3": "BlueHat, figure 3: retention in each model",
 }
+_STUDYS_METHODS = ("add", "weighted", "multiply", "dilation", "ridge", "mlp")
 _FIT = {"cosine": itemgetter("cosine"), "js_distance": itemgetter("js_distance")}
 
 
@@ -46,7 +46,7 @@ class Table(NamedTuple):
 
 def compound_tables(results: dict[str, list[Row]]) -> Iterator[Table]:
     def six(rows: Sequence[Row]) -> list[Row]:
-        return [row for row in rows if row["method"] not in CONTROLS]
+        return [row for row in rows if row["method"] in _STUDYS_METHODS]
 
     def only_add(rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if row["method"] == "add"]
@@ -173,9 +173,10 @@ def added_tables(results: dict[str, list[Row]]) -> Iterator[Table]:
     shown = ("method", "rank", "cosine", "cosine_ci", "baseline", "gain", "gain_ci")
     yield Table(
         "controls",
-        "Controls, ranks and intervals",
-        "`gain` is the cosine less that of `mean`, one constant vector. Rank 1 is best, and "
-        "ranks compare across models where cosines do not.",
+        "Controls, further methods, ranks and intervals",
+        "`lexical` and `transweight` are not in the study. `gain` is the cosine less that of "
+        "`mean`, one constant vector. Rank 1 is best, and ranks compare across models where "
+        "cosines do not.",
         pick(results["ladec.summary"] + results["sanc.summary"], "model", "dataset", *shown),
     )
     layers = [row for row in results["layers.summary"] if row["method"] in ("add", "ridge", "mean")]

@@ -134,10 +134,14 @@ def mean_cosines(rows, *options):
 @pytest.mark.full
 def test_fitted_methods_get_nothing_from_noise_even_with_plurals_and_repeats():
     twins = noise_with_twins(["{0}{1}", "{0}{1}", "{0}{1}s", "{2} {1}", "{0}s-{1}"])
-    assert max(map(abs, mean_cosines(twins, "--method", "all").values())) < 0.03
+    cosines = mean_cosines(twins, "--method", "all")
+    assert {"ridge", "lexical", "transweight"} <= cosines.keys()
+    assert max(map(abs, cosines.values())) < 0.03
     # The same vectors under unrelated names do leak, so the test above can fail.
     leaky = mean_cosines(
-        noise_with_twins(["{0}{1}", "a{0}{1}", "e{0}{1}", "i{0}{1}"]), "--method", "ridge,mlp"
+        noise_with_twins(["{0}{1}", "a{0}{1}", "e{0}{1}", "i{0}{1}"]),
+        "--method",
+        "ridge,mlp,lexical,transweight",
     )
     assert min(leaky.values()) > 0.5
 
@@ -217,7 +221,7 @@ def test_short_lists_leave_out_what_they_cannot_fit():
     short = as_jsonl(embedded(3, 3))
     assert shell("cce compose", short).stderr == b""
     asked = shell("cce compose --method all", short)
-    assert b"left out weighted, dilation, ridge, mlp, mean" in asked.stderr
+    assert b"left out weighted, dilation, ridge, mlp, lexical, transweight, mean" in asked.stderr
     assert list(call("compose", given=embedded(4, 4))[0]["predicted"]) == [
         "add",
         "weighted",

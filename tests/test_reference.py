@@ -33,9 +33,9 @@ def numbers(cell):
 @pytest.mark.parametrize(("model", "place"), [(BERT, 1), (MINILM, 2)])
 def test_ladec(model, place):
     items = f"cce data ladec {shared('data/LADECv1-2019.csv')} --all-parses"
+    compose = "cce compose --method add,weighted,multiply,dilation,ridge,mlp,mean,c1,c2"
     piped = records(
-        f"{items} | cce embed -m {model} | cce compose --method all | cce score | tee s.jsonl "
-        "| cce jsdiv"
+        f"{items} | cce embed -m {model} | {compose} | cce score | tee s.jsonl | cce jsdiv"
     )
     ours, expected = {row["method"]: row for row in piped}, reference_table("Method")
     for method in set(ours) - {"mlp"}:
@@ -51,8 +51,8 @@ def test_ladec(model, place):
     assert ours["dilation"]["fit"]["dilation"]["lambda"] == pytest.approx(stretch, rel=0.05)
 
     output(
-        f"{items} -o i.h5; cce embed i.h5 -m {model} -o e.h5; cce compose e.h5 --method all -o "
-        "c.h5; cce score c.h5 -o s.h5"
+        f"{items} -o i.h5; cce embed i.h5 -m {model} -o e.h5; {compose} e.h5 -o c.h5; "
+        "cce score c.h5 -o s.h5"
     )
     assert records("cce jsdiv s.h5") == piped
     with h5py.File("c.h5") as file:
@@ -77,6 +77,15 @@ def test_ladec(model, place):
             if row["method"] == "add"
         }
         assert found == pytest.approx(printed, abs=0.00005)
+
+
+def test_word_specific_composition_on_ladec():
+    lexical, transweight = records(
+        f"cce data ladec {shared('data/LADECv1-2019.csv')} --all-parses "
+        "| cce check --method lexical,transweight --summary"
+    )
+    assert lexical["cosine"] >= 0.825
+    assert transweight["cosine"] >= 0.80
 
 
 @pytest.mark.parametrize(

@@ -175,6 +175,6 @@ def help_of(name: str) -> str:
         rows = (f"{kind:13}{each.reads:16}{each.shows}" for kind, each in KINDS.items())
         return _HELPS[name].replace("FIGURES", "\n    ".join(rows))
     rows = (
-        f"{key:11}{'control: ' * each.is_control}{each.formula}" for key, each in METHODS.items()
+        f"{key:13}{'control: ' * each.is_control}{each.formula}" for key, each in METHODS.items()
     )
     return _HELPS[name].replace("METHODS", "\n    ".join(rows))

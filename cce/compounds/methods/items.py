@@ -26,6 +26,12 @@ class Rows:
         table = np.frombuffer(bytearray().join(places), np.float32).reshape(-1, size)
         return cls(table, np.array(index, np.intp))
 
+    @classmethod
+    def of(cls, vectors: "Vectors") -> "Rows":
+        """The same for a matrix or other rows. The table has no row that is not used."""
+        rows = (row for block in blocks(len(vectors)) for row in vectors[block])
+        return cls.distinct(rows, vectors.shape[1])
+
     def __len__(self) -> int:
         return len(self.index)
 
@@ -35,6 +41,18 @@ class Rows:
     def only(self, rows: Codes) -> "Rows":
         """Some of these rows, still uncopied."""
         return Rows(self.table, self.index[rows])
+
+    def mean(self) -> Matrix:
+        """The mean of the rows."""
+        counts = np.bincount(self.index, minlength=len(self.table))
+        return np.asarray(counts @ self.table / len(self), np.float32)
+
+    def features(self) -> Floats:
+        """A table with the same dot products, for which n rows need n dimensions at most."""
+        features = self.table.astype(np.float64)
+        if len(features) >= features.shape[1]:
+            return features
+        return np.asarray(np.linalg.qr(features.T, mode="r")).T
 
 
 Vectors = Matrix | Rows

@@ -38,7 +38,7 @@ class Ridge(Method):
         family = every = np.arange(len(w))
         if words is not None and self.alpha == "auto":
             family = families([(f"{c1} {c2}", c1, c2) for c1, c2 in words], "en")
-        first, second = (Rows.distinct(side[:], w.shape[1]) for side in (u, v))
+        first, second = Rows.of(u), Rows.of(v)
         items = Items(first, second, w[:], words, family)
         # The dot products of n words lie in n dimensions, so the system need be no larger.
         bases, triangles = zip(
@@ -73,7 +73,7 @@ class Ridge(Method):
             for split, predicted in zip(splits, predictions, strict=True):
                 yield Predicted(predicted, split.test, {"ridge_alpha": self.alpha})
             return
-        tables = [_features(side.table) for side in (items.u, items.v)]
+        tables = [side.features() for side in (items.u, items.v)]
         for split in splits:
             penalty = self._penalty(items, tables, split.train)
             [predicted] = _by_fitting(items, tables, split, [penalty])
@@ -116,14 +116,6 @@ class _Design:
         predicted += by_word[self.second[rows]]
         predicted += self.mean
         return predicted
-
-
-def _features(table: Matrix) -> Floats:
-    """Ridge sees only dot products, so n words need n dimensions at most."""
-    features = table.astype(np.float64)
-    if len(table) >= table.shape[1]:
-        return features
-    return np.asarray(np.linalg.qr(features.T, mode="r")).T
 
 
 def _solve(design: _Design, penalties: list[float]) -> Iterator[list[Floats]]:
