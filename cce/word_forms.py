@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import Stemmer
 
@@ -37,20 +39,26 @@ def stemmer(language: str) -> Callable[[str], str]:
     return stem
 
 
+@cache
+def _tries(folder: Path) -> Any:
+    import simplemma
+    from simplemma.strategies.dictionaries import TrieDictionaryFactory
+
+    # Decoding a dictionary would be a third of a quick check, so it is kept as a trie.
+    return TrieDictionaryFactory(disk_cache_dir=str(folder / simplemma.__version__))
+
+
 def dictionary(language: str) -> Callable[[str], str | None]:
     """Looks up a word's lemma, which is None for a word or a language that simplemma lacks."""
     import logging
 
-    import simplemma
     from simplemma.strategies import DictionaryLookupStrategy
-    from simplemma.strategies.dictionaries import TrieDictionaryFactory
 
     logger = logging.getLogger("simplemma")  # it warns of a cache that it does well without
     on_return(logger.setLevel, logger.level)
     logger.setLevel(logging.ERROR)
-    # Decoding a dictionary would be a third of a quick check, so it is kept as a trie.
-    tries = TrieDictionaryFactory(disk_cache_dir=str(lemmas_folder() / simplemma.__version__))
-    look_up, language = DictionaryLookupStrategy(tries).get_lemma, base_language(language)
+    look_up = DictionaryLookupStrategy(_tries(lemmas_folder())).get_lemma
+    language = base_language(language)
 
     @cache
     def lemma(word: str) -> str | None:

@@ -19,7 +19,7 @@ from cce.records.skipping import Skipper
 from tests.helpers import call, column, failure, output, records, shared
 
 LADEC = "data/LADECv1-2019.csv"
-WORD = st.text("abcdéß字", min_size=1, max_size=6)
+WORD = st.text("abcdéß", min_size=1, max_size=6)
 
 
 def item(splitting=None, **fields):
@@ -36,6 +36,17 @@ def item(splitting=None, **fields):
         ({"compound": " guinea_pig "}, ("guinea pig", "guinea", "pig")),
         ({"compound": "night-owl"}, ("night-owl", "night", "owl")),
         ({"compound": "Bookstore"}, ("Bookstore", "Book", "store")),
+        ({"compound": "[tooth brush] holder"}, ("tooth brush holder", "tooth brush", "holder")),
+        ({"compound": "[tooth+brush]+holder"}, ("toothbrushholder", "toothbrush", "holder")),
+        ({"compound": "toy [[red oak] box]"}, ("toy red oak box", "toy", "red oak box")),
+        ({"compound": "[[ice cream] [x-ray]]"}, ("ice cream x-ray", "ice cream", "x-ray")),
+        ({"compound": "电脑 游戏"}, ("电脑游戏", "电脑", "游戏")),
+        ({"compound": "电脑＋游戏"}, ("电脑游戏", "电脑", "游戏")),
+        ({"compound": "[火 车]站"}, ("火车站", "火车", "站")),
+        ({"compound": "火山"}, ("火山", "火", "山")),
+        ({"compound": "アイス・ティー"}, ("アイス・ティー", "アイス", "ティー")),
+        ({"c1": "携帯", "c2": "電話"}, ("携帯電話", "携帯", "電話")),
+        ({"c1": "김치", "c2": "찌개"}, ("김치 찌개", "김치", "찌개")),
         ({"c1": "red", "c2": "ball"}, ("red ball", "red", "ball")),
         ({"compound": "truelove", "c1": "TRUE", "c2": "love"}, ("truelove", "true", "love")),
         ({"compound": "falsehood", "c1": False, "c2": "hood"}, ("falsehood", "false", "hood")),
@@ -57,12 +68,67 @@ def test_what_an_entry_means(fields, expected):
         ("mother-in-law", r"'mother-in-\+law'.*--split first\|last"),
         ("qzxwvqzxwv", r"book\+store.*--split"),
         ("a+b+c", "one +"),
-        ("red+", "one +"),
+        ("red+", "a part on each side"),
+        ("[a b] c d", "two parts outside"),
+        ("[a b c", "without its partner"),
+        ("[] a", "a part on each side"),
+        ("电脑游戏", "--language zh"),
     ],
 )
 def test_an_entry_with_no_one_split_is_refused(entry, message):
     with pytest.raises(Error, match=message):
         item(compound=entry)
+
+
+@pytest.mark.parametrize(
+    ("language", "entry", "parts"),
+    [
+        ("de", "Arbeitszimmer", "Arbeit Zimmer"),
+        ("de", "Arbeits+zimmer", "Arbeit Zimmer"),
+        ("de", "Sonnenblume", "Sonne Blume"),
+        ("de", "Hühnersuppe", "Huhn Suppe"),
+        ("de", "Schulbus", "Schule Bus"),
+        ("de", "Eisbär", "Eis Bär"),
+        ("de-AT", "Haustür", "Haus Tür"),
+        ("nl", "zonnebloem", "zon bloem"),
+        ("nl", "stadspark", "stad park"),
+        ("nl", "dansschool", "dans school"),
+        ("sv", "arbetsrum", "arbete rum"),
+        ("sv", "gatukök", "gata kök"),
+        ("sv", "fotboll", "fot boll"),
+        ("zh", "电脑游戏", "电脑 游戏"),
+        ("zh", "火车站", "火车 站"),
+        ("ja", "携帯電話", "携帯 電話"),
+    ],
+)
+def test_the_parts_of_a_closed_compound_are_words(language, entry, parts):
+    made = item(Splitting(language=language), compound=entry)
+    assert made == (entry.replace("+", ""), *parts.split())
+
+
+def test_a_language_with_no_word_list_gets_no_other_languages():
+    with pytest.raises(Error, match="no word frequencies for --language cy"):
+        item(Splitting(language="cy"), compound="bookstore")
+
+
+def test_three_columns_are_bracketed_as_asked_and_kept():
+    Path("three.csv").write_text(
+        "c1,c2,C3,Side\ntooth,brush,holder,left\ntoy,fire,engine,Right\nred,ball,,\n"
+    )
+    rows = call("embed", "three.csv", "--branching", "side")
+    assert [(row["c1"], row["c2"], row.get("bracketing")) for row in rows] == [
+        ("tooth brush", "holder", "[tooth brush] holder"),
+        ("toy", "fire engine", "toy [fire engine]"),
+        ("red", "ball", None),
+    ]
+    assert [rows[1][name] for name in ("compound", "input_c2", "input_C3")] == [
+        "toy fire engine",
+        "fire",
+        "engine",
+    ]
+    assert column(call("embed", given=rows), "vectors") == column(rows, "vectors")
+    closed = {"compound": "Zahnbürstenhalter", "c1": "Zahn", "c2": "Bürste", "c3": "Halter"}
+    assert item(Splitting(branching="left"), **closed)[1:] == ("Zahnbürste", "Halter")
 
 
 def test_a_row_that_lacks_its_constituents_is_not_split_by_a_guess():
@@ -131,9 +197,8 @@ def test_what_only_looks_like_a_tag_a_number_or_a_mark_is_text():
         item(compound="guinea pig", c1=0.4, c2=0.5)
 
 
-def test_joiner_and_language():
+def test_joiner_and_split():
     assert item(Splitting(joiner=""), c1="book", c2="store")[0] == "bookstore"
-    assert item(Splitting(language="de"), compound="Haustür")[1:] == ("Haus", "tür")
     with pytest.raises(Error, match="guesses nothing"):
         item(Splitting(split="last"), compound="bookstore")
 

@@ -89,6 +89,7 @@ IDLE = {
     "--template": "embed items.csv --template 'a {}' --context c1",
     "--surface": "embed items.csv --surface c1",
     "--split": "embed items.csv --split last",
+    "--branching": "embed items.csv --branching left",
     "--joiner": "embed items.csv --joiner -",
     "--folds": "compose composed.jsonl --method add --folds 3",
     "--group-by": "compose composed.jsonl --method add --group-by c1",

@@ -85,7 +85,8 @@ class _Embedding(_Model, _Language, total=False):
     surface: str | None
     cache: bool
     split: Literal["first", "last"] | None
-    joiner: str
+    joiner: str | None
+    branching: str | None
     strip_tags: bool
     base_url: str | None
     api_key_env: str | None

@@ -15,9 +15,9 @@ _HELPS = {
     This is embed, compose and score in one step. The cosine describes the model, and hardly
     agrees with people's ratings: the idiom "couch potato" scores higher than "olive oil".
 
-    An entry splits at + (book+store, "ice cream + cone"), or else at its one space or hyphen. A
-    single word is split by word frequencies. A file has one entry a line, or is a table with the
-    columns compound, c1 and c2. In a pipe, this writes what `cce score` writes.
+    An entry splits at + (book+store), outside its brackets ("[ice cream] cone"), or else at its one
+    space or hyphen. A single word is split by word frequencies. A file has one entry a line, or is
+    a table with the columns compound, c1 and c2. In a pipe, this writes what `cce score` writes.
     """,
     "data": """
     Write the items or the stimuli of one of the two studies.

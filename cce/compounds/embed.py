@@ -32,7 +32,7 @@ _RECORDS_AT_ONCE = 10_000
 def shape(options: EmbedOptions) -> Shape:
     """What `embed` reads."""
     columns = tuple(filter(None, [options.embedding.context, options.embedding.surface]))
-    return replace(ITEMS.reading(*columns), texts=columns)
+    return replace(ITEMS.reading(*columns, options.splitting.branching_column), texts=columns)
 
 
 def embed(records: Iterable[Fields], options: EmbedOptions) -> Iterator[Record]:

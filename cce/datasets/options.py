@@ -11,6 +11,7 @@ from cce.values import TEXT, Value, choice, text
 
 PROBE_ENDING = " ..."
 NO_CONTEXT = "none"
+BRANCHINGS = ("left", "right")
 OTHER_LAYOUTS = "Other layouts"
 # While a row is worked on, it has copies of two cells under these names, which no stage changes.
 CONTEXT, THEN = "--context", "--then"
@@ -33,14 +34,27 @@ class Splitting(Options):
         choice("place", ["first", "last"]),
         "Split each phrase at that space, and guess nothing.",
     )
-    joiner: str = option(
-        " ", TEXT, "What joins c1 and c2 where no compound is given. [default: a space]"
+    joiner: str | None = option(
+        None,
+        TEXT,
+        "What joins c1 and c2 where no compound is given. [default: a space, or in Chinese and "
+        "Japanese nothing]",
+    )
+    branching: str | None = option(
+        None,
+        text("left|right|COLUMN"),
+        "For the columns c1, c2, c3...: [c1 c2] c3, or c1 [c2 c3], or as this column says.",
     )
     strip_tags: bool = flag("Take off part-of-speech tags, as in rain_NOUN or flea-n.")
     language: str = option(
         "en", text("CODE"), "The items' language, for splitting words and finding inflected twins."
     )
     columns: Any = columns()  # if these say which column is c1, the parts' order is known
+
+    @property
+    def branching_column(self) -> str | None:
+        """The column that gives each row's branching, unless one is given for all."""
+        return None if (self.branching or "").lower() in BRANCHINGS else self.branching
 
 
 class Wording(Options):

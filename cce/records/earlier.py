@@ -61,8 +61,17 @@ def set_aside(records: Iterable[Record], names: frozenset[str]) -> Iterator[Reco
                     f"the column {quote(name)} is kept as {quote(new_names[name])}: cce uses "
                     "that name"
                 )
-            record = Record(((new_names.get(n, n), v) for n, v in record.items()), record.where)
+            record = _renamed(record, new_names)
         yield record
+
+
+def set_aside_quietly(record: Record, names: frozenset[str]) -> Record:
+    """The same for one record, where the user has asked for what takes the columns' place."""
+    return _renamed(record, _clashes(tuple(record), names))
+
+
+def _renamed(record: Record, new_names: dict[str, str]) -> Record:
+    return Record(((new_names.get(n, n), v) for n, v in record.items()), record.where)
 
 
 @lru_cache(maxsize=256)
@@ -124,8 +133,7 @@ def _turn_to(record: Record, chain: str) -> Record:
     kept = tuple(filter(None, (stages_run(record, name) for name in SIGNATURES[1:])))
     if not latest and not kept:
         return record
-    new_names = _exchanged(tuple(record), chain, latest, kept)
-    return Record(((new_names.get(n, n), v) for n, v in record.items()), record.where)
+    return _renamed(record, _exchanged(tuple(record), chain, latest, kept))
 
 
 @lru_cache(maxsize=256)
