@@ -36,6 +36,7 @@ class Embedder:
     paid = False
     cached = True
     reads_spans = False
+    is_lookup = False  # it knows only the texts that it lists
 
     def __init__(self, name: str, options: Embedding) -> None:
         self.name = name
@@ -60,6 +61,10 @@ class Embedder:
 
     def expect(self, texts: Iterable[Text], skip_unknown: bool) -> None:
         """Hear of all the texts before any is asked for."""
+
+    def own_words(self, count: int) -> list[str]:
+        """For a lookup: the first so many of its texts that hold a letter."""
+        raise NotImplementedError
 
     def count_requests(self, texts: Sequence[Text]) -> int:
         """How many requests a service would get for these texts."""

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from lzma import LZMAError
 from pathlib import Path
 from zipfile import BadZipFile
@@ -17,9 +18,11 @@ from cce.models.loaded import kept
 from cce.models.options import Embedding
 from cce.models.static import vector_files
 from cce.models.static.archives import VectorFile
+from cce.models.static.vector_files import Found, FromSubwords, Wanted
 from cce.records.signature import BY_CONTENT, digest
 
 _RAW_BYTES = re.compile(r"""\bb(['"]).*""")  # as libraries quote them
+_MARKUP = re.compile(r"<.*>")  # such as </s> and <unk>
 
 
 class _Table:
@@ -61,6 +64,7 @@ class StaticEmbedder(Embedder):
     """Looks each text up in a file. That is quicker than the cache would be."""
 
     cached = False
+    is_lookup = True
 
     def __init__(self, name: str, options: Embedding) -> None:
         super().__init__(name, options)
@@ -81,18 +85,37 @@ class StaticEmbedder(Embedder):
         if unknown and not skip_unknown:
             raise Error(
                 f"{self._file} has no vector for {counted(len(unknown), 'text')}: "
-                f"{listing(unknown, 20)}; --skip-invalid drops the items that need them"
+                f"{listing(unknown, 20)}; --skip-invalid drops the items that need them, and "
+                "--keep-unknown keeps those that lack only the compound"
             )
+
+    def own_words(self, count: int) -> list[str]:
+        """The first so many texts that hold a letter. Files of word vectors go by frequency."""
+        words: list[str] = []
+        with self._reading(None) as (found, _):
+            for text, vector in found:
+                if any(map(str.isalpha, text)) and not _MARKUP.fullmatch(text):
+                    self._table.add(text, vector)
+                    words.append(text)
+                if len(words) == count:
+                    break
+        self._table.sought.update(words)
+        return words
 
     def _look_up(self, needed: list[str]) -> None:
         wanted = {spelling for text in needed for spelling in _spellings(text)}
+        with self._reading(wanted) as (found, from_subwords):
+            for text, vector in found:
+                self._table.add(text, vector)
+            for text in needed:
+                if not self._spelling(text) and (built := from_subwords(text)) is not None:
+                    self._table.add(text, built)
+
+    @contextmanager
+    def _reading(self, wanted: Wanted) -> Iterator[tuple[Found, FromSubwords]]:
         try:
-            with vector_files.read(self._source, self._keys, wanted) as (found, from_subwords):
-                for text, vector in found:
-                    self._table.add(text, vector)
-                for text in needed:
-                    if not self._spelling(text) and (built := from_subwords(text)) is not None:
-                        self._table.add(text, built)
+            with vector_files.read(self._source, self._keys, wanted) as contents:
+                yield contents
         except ImportError as error:
             package = (error.name or "gensim").partition(".")[0]
             raise Error(f"{self.name} needs a package: pip install {package}") from None

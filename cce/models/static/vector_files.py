@@ -18,6 +18,7 @@ from cce.models.static.archives import VectorFile
 from cce.records import limits
 from cce.records.record import batched
 
+Wanted = Collection[str] | None  # None for every text
 Found = Iterator[tuple[str, Array]]
 Entries = Iterator[tuple[bytes, bytes]]  # each word with its numbers, unparsed
 FromSubwords = Callable[[str], Array | None]
@@ -31,7 +32,7 @@ _NUMBERS = re.compile(rb"(?: +[-+0-9.eE]+)+\s*")
 
 @contextmanager
 def read(
-    file: VectorFile, keys: Path | None, wanted: Collection[str]
+    file: VectorFile, keys: Path | None, wanted: Wanted
 ) -> Iterator[tuple[Found, FromSubwords]]:
     """The wanted vectors that the file lists, and a way to build those that it does not."""
     with file.open() as stream:
@@ -52,6 +53,10 @@ def read(
             yield _npy_rows(path, keys, wanted), lambda _: None
 
 
+def _is_wanted(text: str, wanted: Wanted) -> bool:
+    return wanted is None or text in wanted
+
+
 @contextmanager
 def _on_disk(file: VectorFile) -> Iterator[Path]:
     """For the formats that are not read from start to end."""
@@ -64,7 +69,7 @@ def _on_disk(file: VectorFile) -> Iterator[Path]:
         yield Path(unpacked.name)
 
 
-def _parquet_rows(file: Path, wanted: Collection[str]) -> Found:
+def _parquet_rows(file: Path, wanted: Wanted) -> Found:
     import pyarrow.parquet
 
     table = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
@@ -77,11 +82,11 @@ def _parquet_rows(file: Path, wanted: Collection[str]) -> Found:
         raise ValueError("it needs one column of texts and one of lists, or `text` and `vector`")
     for batch in table.iter_batches(_ROWS_AT_ONCE, columns=texts + vectors):
         for text, vector in zip(batch[texts[0]].to_pylist(), batch[vectors[0]], strict=True):
-            if text in wanted and vector.is_valid:
+            if text and _is_wanted(text, wanted) and vector.is_valid:
                 yield text, vector.values.to_numpy(zero_copy_only=False)
 
 
-def _npy_rows(file: Path, keys: Path | None, wanted: Collection[str]) -> Found:
+def _npy_rows(file: Path, keys: Path | None, wanted: Wanted) -> Found:
     if keys is None:
         raise ValueError("an .npy file needs --keys FILE, with the text of each row on a line")
     mapped = partial(np.load, file, mmap_mode="r", allow_pickle=False)
@@ -89,12 +94,13 @@ def _npy_rows(file: Path, keys: Path | None, wanted: Collection[str]) -> Found:
     texts = keys.read_text("utf-8-sig").rstrip("\n").split("\n")
     if len(shape) != 2 or shape[0] != len(texts):
         raise ValueError(f"its shape is {shape}, and {keys} has {len(texts):,} lines")
-    for rows in batched((row for row, text in enumerate(texts) if text in wanted), _ROWS_AT_ONCE):
+    chosen = (row for row, text in enumerate(texts) if _is_wanted(text, wanted))
+    for rows in batched(chosen, _ROWS_AT_ONCE):
         # Each block has a map of its own, since a map holds on to the pages read through it.
         yield from zip((texts[row] for row in rows), mapped()[rows], strict=True)
 
 
-def _word2vec_rows(file: VectorFile, wanted: Collection[str]) -> Found:
+def _word2vec_rows(file: VectorFile, wanted: Wanted) -> Found:
     """word2vec, GloVe and .vec files. The wanted entries are copied out, and gensim reads those."""
     from gensim.models import KeyedVectors
 
@@ -128,13 +134,14 @@ def _word2vec_rows(file: VectorFile, wanted: Collection[str]) -> Found:
             yield from zip((word.decode() for word, _ in block), vectors, strict=True)
 
 
-def _first_entries(entries: Entries, wanted: Collection[str], promised: int | None) -> Entries:
+def _first_entries(entries: Entries, wanted: Wanted, promised: int | None) -> Entries:
     """Of a word that comes twice, gensim too keeps the first."""
-    unseen = {text.encode() for text in wanted}
+    sought = {text.encode() for text in wanted or ()}
+    seen = set()
     count = 0
     for count, (word, numbers) in enumerate(entries, 1):  # noqa: B007
-        if word in unseen:
-            unseen.remove(word)
+        if (wanted is None or word in sought) and word not in seen:
+            seen.add(word)
             yield word, numbers
     if promised not in (None, count):
         raise ValueError(f"its header promises {promised:,} words, and it has {count:,}")
@@ -159,7 +166,7 @@ def _binary_entries(stream: IO[bytes], size: int) -> Entries:
         buffer = buffer[start:]
 
 
-def _read_fasttext(file: Path, wanted: Collection[str]) -> tuple[Found, FromSubwords]:
+def _read_fasttext(file: Path, wanted: Wanted) -> tuple[Found, FromSubwords]:
     """gensim's loader holds the whole matrix, 7 GB for the published models. This maps it."""
     import mmap
 
@@ -175,7 +182,9 @@ def _read_fasttext(file: Path, wanted: Collection[str]) -> tuple[Found, FromSubw
             end = data.find(b"\0", offset)
             if end < 0:
                 raise struct.error
-            if (word := data[offset:end].decode(errors="replace")) in wanted and row < words:
+            if row < words and _is_wanted(
+                word := data[offset:end].decode(errors="replace"), wanted
+            ):
                 rows[word] = row
             offset = end + 10  # past the word's end, its count and its type
         is_quantized, count, size = struct.unpack_from("<?2q", data, offset + 8 * max(pruned, 0))
