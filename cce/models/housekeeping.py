@@ -15,7 +15,7 @@ from cce.formats.destinations import write_lines
 from cce.formats.options import Output
 from cce.formats.write import write_records
 from cce.messages import Error, UsageError, counted, note, quote
-from cce.models import loaded
+from cce.models import loaded, word_matrices
 from cce.models.cache import Store, cache_file
 from cce.models.huggingface.prepared import models_folder
 from cce.models.huggingface.profile import PROFILE_FILE
@@ -78,6 +78,15 @@ def _contents() -> Iterator[dict[str, Any]]:
                     "megabytes": round(size / 1e6, 1),
                     **{name: shown.get(name) for name in ("pooling", "layer", "dimensions")},
                 }
+    for file, about in word_matrices.saved():
+        layer = about.get("layer", "None")
+        yield {
+            "model": about.get("model"),
+            "kind": "vocabulary",
+            "texts": int(about.get("texts", 0)),
+            "megabytes": round(file.stat().st_size / 1e6, 1),
+            "layer": int(layer) if layer.isdigit() else None if layer == "None" else layer,
+        }
     for name, folder in _prepared_models():
         size = sum(file.stat().st_size for file in folder.rglob("*"))
         yield {"model": name, "kind": "prepared model", "megabytes": round(size / 1e6, 1)}
@@ -89,6 +98,10 @@ def _clear(model: str | None) -> str:
     for paid in (False, True) if model else (False,):
         with _store(paid) as store:
             vectors += store.clear(model)
+    for file, about in word_matrices.saved():
+        if model in (None, about.get("model")):
+            vectors += int(about.get("texts", 0))
+            file.unlink()
     folders = [folder for name, folder in _prepared_models() if model in (None, name)]
     for folder in folders:
         shutil.rmtree(folder)
