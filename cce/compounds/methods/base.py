@@ -85,12 +85,19 @@ class Method:
     def folds(self, items: Items, splits: Sequence[Split]) -> Iterator[Fold]:
         """Fit on each split's training items. A method may override this to share work."""
         for train, test in splits:
-            fitted = copy(self)
-            if self.learns:
-                u, v = items.u.only(train), items.v.only(train)
-                fitted.fit(u, v, Rows(items.w, train), items.words_at(train))
-            fold = Applied(fitted, items)
-            yield fold if self.is_row_by_row else Predicted(fold.at(test), test, fitted.reported)
+            yield copy(self).fit_on(items, train).applied(items, test)
+
+    def fit_on(self, items: Items, rows: Codes) -> Self:
+        """Learn from some of these items, if there is anything to learn."""
+        if not self.learns:
+            return self
+        u, v = items.u.only(rows), items.v.only(rows)
+        return self.fit(u, v, Rows(items.w, rows), items.words_at(rows))
+
+    def applied(self, items: Items, rows: Codes) -> Fold:
+        """This fit's predictions for some items."""
+        fold = Applied(self, items)
+        return fold if self.is_row_by_row else Predicted(fold.at(rows), rows, self.reported)
 
 
 class Applied:

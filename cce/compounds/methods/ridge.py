@@ -6,7 +6,7 @@ and L holding the words' centred vectors, the design matrix is C L.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -35,11 +35,19 @@ class Ridge(Method):
     seed: int = SEED
 
     def _fit(self, u: Vectors, v: Vectors, w: Vectors, words: Words | None) -> Parameters:
-        family = every = np.arange(len(w))
+        family = np.arange(len(w))
         if words is not None and self.alpha == "auto":
             family = families([(f"{c1} {c2}", c1, c2) for c1, c2 in words], "en")
-        first, second = Rows.of(u), Rows.of(v)
-        items = Items(first, second, w[:], words, family)
+        return self._fit_families(u, v, w, family)
+
+    def fit_on(self, items: Items, rows: Codes) -> Self:
+        """Learn from some of these items, whose twins are known."""
+        u, v, w = items.u.only(rows), items.v.only(rows), Rows(items.w, rows)
+        return self.with_parameters(self._fit_families(u, v, w, items.family[rows]))
+
+    def _fit_families(self, u: Vectors, v: Vectors, w: Vectors, family: Codes) -> Parameters:
+        first, second, every = Rows.of(u), Rows.of(v), np.arange(len(w))
+        items = Items(first, second, w[:], None, family)
         # The dot products of n words lie in n dimensions, so the system need be no larger.
         bases, triangles = zip(
             *(np.linalg.qr(side.table.T.astype(np.float64)) for side in (first, second)),
