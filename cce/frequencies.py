@@ -42,3 +42,10 @@ def commonest(language: str) -> Iterator[str]:
     from wordfreq import iter_wordlist
 
     return iter_wordlist(_list_of(language))
+
+
+def edition() -> str:
+    """Which word lists these are, found without loading them."""
+    from importlib.metadata import version
+
+    return f"wordfreq {version('wordfreq')}"

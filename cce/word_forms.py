@@ -77,6 +77,18 @@ def lemmatizer(language: str) -> Callable[[str], str]:
     return lambda word: look_up(word) or word
 
 
+def forms_finder(language: str) -> Callable[[str], list[str]]:
+    """Gives the spellings of which a word shares one with each of its inflected forms."""
+    stem, look_up = stemmer(language), dictionary(language)
+
+    def forms(word: str) -> list[str]:
+        bare = word.lower()
+        lemmas = filter(None, [bare, look_up(bare), look_up(word)])
+        return sorted({plain(stem(lemma.lower())) for lemma in lemmas})
+
+    return forms
+
+
 def plain(text: str) -> str:
     """The text without case, apostrophes, or accents on Latin, Greek and Cyrillic letters."""
     text = _APOSTROPHES.sub("", text.casefold())
