@@ -39,6 +39,11 @@ COMMANDS = {
         "Predict each compound's vector from its parts'.", "compounds.compose", writes_vectors=True
     ),
     "score": Command("Score each prediction by its cosine and its rank.", "compounds.score"),
+    "neighbours": Command(
+        "Add the words that are nearest to each compound and prediction.",
+        "compounds.neighbours",
+        writes_vectors=True,
+    ),
     "jsdiv": Command("Summarise scores for each model and method.", "analysis.jsdiv"),
     "correlate": Command(
         "Correlate scores with your own columns, such as ratings.", "analysis.correlate"
@@ -124,7 +129,9 @@ class Call:
 
         yield from (0, *self.input.paths)  # 0 is standard input
         declarations = _options_class(self._name).declarations()
-        yield from (keywords.get(name) for name, each in declarations.items() if each.value.is_file)
+        for name, each in declarations.items():
+            if each.value.is_file and not each.value.is_written:
+                yield keywords.get(name)
         model = declarations.get("model")
         if model is None or model.is_operand or "model" not in keywords:
             return
@@ -134,12 +141,19 @@ class Call:
                 yield from (file, *file.parents)  # a path may lead into an archive
 
     def _protect_inputs(self, keywords: Mapping[str, Any]) -> None:
-        if not (output := self.output.path) or not os.path.isfile(output):
-            return
-        for path in self._files_read(keywords):
-            with suppress(OSError, ValueError, TypeError):
-                if os.path.samestat(os.stat(path), os.stat(output)):
-                    raise UsageError(
-                        f"-o names {output}, which is also an input and would be lost; name "
-                        "another file"
-                    )
+        written = {"-o": self.output.path} | {
+            each.flag: keywords.get(name)
+            for name, each in _options_class(self._name).declarations().items()
+            if each.value.is_written
+        }
+        flags: dict[str, str] = {}
+        for flag, output in ((flag, path) for flag, path in written.items() if path):
+            if (other := flags.setdefault(os.path.realpath(output), flag)) != flag:
+                raise UsageError(f"{other} and {flag} both name {output}; name two files")
+            for path in self._files_read(keywords) if os.path.isfile(output) else ():
+                with suppress(OSError, ValueError, TypeError):
+                    if os.path.samestat(os.stat(path), os.stat(output)):
+                        raise UsageError(
+                            f"{flag} names {output}, which is also an input and would be lost; "
+                            "name another file"
+                        )

@@ -10,6 +10,7 @@ from cce.messages import UsageError
 from cce.values import FLAG, Value
 
 SEED = 42
+DEFAULT_LANGUAGE = "en"
 
 
 class Declaration(NamedTuple):

@@ -17,6 +17,9 @@ class Value(NamedTuple):
     # How the command line joins the values of an option that is repeated. None: it is an error.
     repeats: Literal["with commas", "as a list"] | None = None
     is_file: bool = False
+    is_written: bool = False
+    takes_rows: bool = False  # from Python, in place of a file
+    bare: str | None = None  # what its flag means with no value after it
 
 
 def _of_type(kind: type, what: str) -> Callable[[Any], Any]:
@@ -41,7 +44,8 @@ def _data(value: Any) -> Any:
 FLAG = Value(_of_type(bool, "True or False"))
 TEXT = Value(_of_type(str, "a text"))
 FILE = Value(_path, "FILE", is_file=True)
-DATA = Value(_data, "FILE", is_file=True)  # a file or, from Python, its rows
+NEW_FILE = FILE._replace(is_written=True)
+DATA = Value(_data, "FILE", is_file=True, takes_rows=True)
 
 
 def text(metavar: str) -> Value:

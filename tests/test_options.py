@@ -38,6 +38,7 @@ def test_an_option_given_twice_accumulates_or_is_an_error(command, option):
     def parse(*values):
         arguments = [word for value in values for word in [flag, value][: 2 - option.is_flag]]
         needed = {"--text-by": ["--words", "word"], "--fields": ["--data"] * (command == "plot")}
+        needed["--model"] = ["--vocabulary", "wordfreq"] * (command == "score")
         arguments += [*OPERANDS.get(command, []), *needed.get(flag, [])]
         parsed = cce.get_command(None, command).make_context(command, arguments)
         made = parsed.command.call(parsed)
@@ -57,7 +58,7 @@ ALWAYS_USED = """
     --pooling --layer --prefix --strip-tags --method --rank --summary --dry-run --list-texts --by
     --against --bins --baseline-size --field --with --spearman --unit --stride --scoring --pair
     --no-boundary-correction --words --then --label --pair-by --expect --log --to-end --data --path
-    --context --language --columns --fields --partial
+    --context --language --columns --fields --partial --neighbours --vocabulary
 """.split()
 LOCAL = "embed items.csv -m static:vectors.txt"
 HOSTED = "embed items.csv"
@@ -97,6 +98,10 @@ IDLE = {
     "--lambda-grid": "compose composed.jsonl --method add --lambda-grid 0,1,0.5",
     "--ridge-alpha": "compose composed.jsonl --ridge-alpha 2",
     "--train": "compose composed.jsonl --method add --train composed.jsonl",
+    "--save": "compose composed.jsonl --method add --save fit.safetensors",
+    "--fit": "compose composed.jsonl --method add --fit composed.jsonl",
+    "--keep-unknown": f"{HOSTED} --keep-unknown",
+    "--top": "check items.csv --top 3",
     "--against-model": "jsdiv scores.jsonl --against-model one",
     "--ending": "surprisal texts.jsonl -m {gpt2} --ending !",
     "--target": "surprisal texts.jsonl --unit sentence --target 1",

@@ -8,7 +8,7 @@ import pytest
 
 from cce.formats.options import Input
 from cce.formats.read import read_records
-from tests.helpers import call, column, matrix
+from tests.helpers import call, column, matrix, parse
 from tests.services import vector_of
 
 SAMPLES = Path(__file__).parent / "stored" / "format-1"
@@ -58,6 +58,15 @@ def test_paid_vectors_are_found_again(empty_cache, options):
     assert np.array_equal(
         matrix(call(*arguments, given=[{"compound": "red ball"}])), [vector_of("red ball", 4)]
     )
+
+
+def test_a_saved_fit():
+    expected = parse((SAMPLES / "fit-applied.jsonl").read_text())
+    rows = call("compose", SAMPLES / "fit-applied.jsonl", "--fit", SAMPLES / "fit.safetensors")
+    assert len(expected[0]["predicted"]) == 11
+    for method in expected[0]["predicted"]:
+        ours, then = (matrix(each, method, "predicted") for each in (rows, expected))
+        assert np.allclose(ours, then, atol=1e-5), method
 
 
 def test_the_key_of_each_providers_own_endpoint_stays_the_same():

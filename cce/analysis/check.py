@@ -1,6 +1,7 @@
 """The stage of `check`: embed, compose and score in one step."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 
 from cce.analysis.options import CheckOptions, JsdivOptions
 from cce.compounds import embed
@@ -23,7 +24,14 @@ def shape(options: CheckOptions) -> Shape:
 def check(records: Iterable[Fields], options: CheckOptions) -> Iterator[Record]:
     """The scores of the items, or with `--summary` their summary."""
     items = whole(records, shape(options), options.compose.partial)
-    scores = score(compose(embed.embed(items, options.embed), options.compose), options.score)
+    embedding = copy(options.embed)
+    embedding.keep_unknown = options.compose.fit is not None
+    composed = compose(embed.embed(items, embedding), options.compose)
+    if options.neighbours:
+        from cce.compounds.neighbours import neighbours
+
+        composed = neighbours(composed, options.nearest)
+    scores = score(composed, options.score)
     if not options.summary:
         return scores
     from cce.analysis.jsdiv import jsdiv

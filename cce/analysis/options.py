@@ -1,6 +1,8 @@
 """The options of the commands that summarise. This module imports nothing heavy."""
 
-from cce.compounds.options import ComposeOptions, EmbedOptions, ScoreOptions
+from collections.abc import Iterable
+
+from cce.compounds.options import ComposeOptions, EmbedOptions, NeighboursOptions, ScoreOptions
 from cce.options import Options, flag, group, option, seed
 from cce.records import options as rows
 from cce.values import NAMES, choice, text, whole
@@ -11,10 +13,21 @@ _FIELD = text("FIELD")
 class CheckOptions(Options):
     """The options of `check`: those of its three stages."""
 
-    embed: EmbedOptions = group(EmbedOptions, without=["dry_run", "list_texts", "shard"])
+    embed: EmbedOptions = group(
+        EmbedOptions, without=["dry_run", "list_texts", "shard", "keep_unknown"]
+    )
     compose: ComposeOptions = group(ComposeOptions)
     score: ScoreOptions = group(ScoreOptions)
+    nearest: NeighboursOptions = group(NeighboursOptions)
+    neighbours: bool = flag("Add the nearest words, and their density.")
     summary: bool = flag("Write what `cce jsdiv` would.")
+
+    def idle(self) -> dict[str, Iterable[str]]:
+        """A summary has no place for an item's neighbours."""
+        return {
+            "needs --neighbours": () if self.neighbours else ["top"],
+            "does not apply to --summary": ["neighbours"] * self.summary,
+        }
 
 
 class JsdivOptions(Options):

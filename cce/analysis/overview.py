@@ -7,11 +7,12 @@ from typing import Any
 
 from cce.analysis.jsdiv import jsdiv
 from cce.analysis.options import JsdivOptions
-from cce.compounds.methods.registry import METHODS
+from cce.compounds.methods.registry import CONTROLS, METHODS
 from cce.formats.display import render
 from cce.messages import printable
 from cce.records.groups import GroupKey
 from cce.records.record import Record
+from cce.records.signature import Signature
 
 _LEAST_FOR_SUMMARY = 10
 _EVEN = 0.02
@@ -20,13 +21,14 @@ _MEANINGS = {name: "control: " * each.is_control + each.meaning for name, each i
 
 def overview(scores: Sequence[Record], style: str, seed: int) -> str:
     """A table of the items, a legend and, from ten compounds, a summary by method."""
-    method = scores[0]["method"]
+    method = min((score["method"] for score in scores), key=_place)
     shown = [score for score in scores if score["method"] == method]
     column = "like its parts" if method == "add" else f"like {method}"
     varying = [
         name for name in ("dataset", "model", "layer") if len({s.get(name) for s in shown}) > 1
     ]
     has_ranks = any(score["rank"] for score in shown)
+    has_neighbours = "neighbours" in Signature.of(shown[0]).stages
     rows = [
         {name: score.get(name) for name in varying}
         | {
@@ -38,10 +40,13 @@ def overview(scores: Sequence[Record], style: str, seed: int) -> str:
             "like first": score["cosine_c1"],
             "like second": score["cosine_c2"],
             "closer to": _closer_to(score),
+            **({"density": score.get("density")} if has_neighbours else {}),
         }
         for score in shown
     ]
     sections = [render(rows, style, decimals=2)]
+    if has_neighbours:
+        sections.append(_nearest_words(scores, varying, style))
     if style == "table":
         sections.append(_legend(shown, column, _MEANINGS.get(method, method), has_ranks))
     distinct = {(GroupKey.of(score), score["compound"].casefold()) for score in shown}
@@ -58,6 +63,28 @@ def overview(scores: Sequence[Record], style: str, seed: int) -> str:
         ]
         sections.append(render(summary, style, decimals=2))
     return "\n".join(sections)
+
+
+def _place(method: str) -> int:
+    return [*METHODS, method].index(method)
+
+
+def _nearest_words(scores: Sequence[Record], varying: list[str], style: str) -> str:
+    """A line for each compound or, if it has no vector, for each prediction but the controls."""
+    rows = {}
+    for score in scores:
+        row = {name: score.get(name) for name in (*varying, "compound")}
+        if (near := score.get("neighbours")) is None and score["method"] not in CONTROLS:
+            row["compound"] = f"{score['compound']} (by {score['method']})"
+            near = score.get("predicted_neighbours")
+        if near is not None:
+            rows[str([row, near])] = row | {"nearest words": ", ".join(n["word"] for n in near)}
+    if style != "table":
+        return render(rows.values(), style)
+    lines = (
+        ": ".join(map(str, (v for v in row.values() if v is not None))) for row in rows.values()
+    )
+    return "".join(printable(line) + "\n" for line in lines)
 
 
 def _closer_to(score: Record) -> Any:
@@ -78,7 +105,10 @@ def _legend(shown: Sequence[Record], column: str, meaning: str, has_ranks: bool)
         "like first, like second: with that part alone.",
     ]
     if has_ranks:
-        lines.append("rank: 1 if the prediction is closer than every other compound here.")
+        rivals = " and every word" * ("vocabulary" in Signature.of(shown[0]).settings["score"])
+        lines.append(f"rank: 1 if the prediction is closer than every other compound here{rivals}.")
+    if "neighbours" in Signature.of(shown[0]).stages:
+        lines.append("density: with its 50 nearest words. Literal compounds tend to have more.")
     if any(score.get("split_guessed") for score in shown):
         lines.append("If a guessed split is wrong, mark it yourself, as in book+store.")
     for model in dict.fromkeys(score["model"] for score in shown):

@@ -9,7 +9,6 @@ from cce.api.wording import in_keywords
 from cce.callers import called_by, log
 from cce.commands import COMMANDS, Call, declarations
 from cce.messages import FAILURES, Error, explain, is_debugging, no_such, quote
-from cce.values import DATA
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,7 +36,8 @@ class Run:
         for keyword, value in given.items():
             if keyword not in declared:
                 raise Error(no_such("keyword", keyword, declared))
-            if declared[keyword].value is DATA and not isinstance(value, str | os.PathLike | None):
+            takes_rows = declared[keyword].value.takes_rows
+            if takes_rows and not isinstance(value, str | os.PathLike | bool | None):
                 value = list(_rows(value)[0])
             default = declared[keyword].default
             if value is not None and (type(value) is not type(default) or value != default):

@@ -73,6 +73,15 @@ def score(source: Source, **options: Unpack[keywords.Score]) -> "DataFrame":
 
 
 @with_keywords
+def neighbours(source: Source, **options: Unpack[keywords.Neighbours]) -> "DataFrame":
+    """Add the words nearest to each embedded compound and to each prediction, and `density`.
+
+    >>> cce.neighbours(cce.embed(["couch potato", "olive oil"]), top=3)
+    """
+    return _frame("neighbours", source, options)
+
+
+@with_keywords
 def jsdiv(source: Source, **options: Unpack[keywords.Jsdiv]) -> "DataFrame":
     """Summarise scores: a row for each model and method, with 95% intervals.
 

@@ -61,46 +61,53 @@ class _RowByRow(_Reading, _Skipping, _Vectors, total=False):
     shard: str | tuple[int, int]
 
 
-class _Model(TypedDict, total=False):
+class _Running(TypedDict, total=False):
     model: File | Sequence[File]
     revision: str | None
     start_token: str | None
     device: str
-    dtype: Literal["float32", "bfloat16", "float16"]
     engine: Literal["auto", "torch"] | None
     batch_tokens: int | None
     trust_remote_code: bool
 
 
+class _Model(_Running, total=False):
+    dtype: Literal["float32", "bfloat16", "float16"]
+
+
 class _Language(TypedDict, total=False):
-    language: str
+    language: str | None
 
 
-class _Embedding(_Model, _Language, total=False):
-    pooling: Literal["cls", "mean", "last", "span"] | None
-    layer: int | Iterable[int] | str | None
-    prefix: str | None
-    template: str | None
-    context: str | None
-    surface: str | None
+class _Fetching(_Running, _Language, total=False):
     cache: bool
-    split: Literal["first", "last"] | None
-    joiner: str | None
-    branching: str | None
-    strip_tags: bool
     base_url: str | None
     api_key_env: str | None
-    dimensions: int | None
-    task_type: str | None
     batch_size: int | None
     concurrency: int
     retries: int
     keys: File | None
 
 
+class _Embedding(_Fetching, _Model, total=False):
+    pooling: Literal["cls", "mean", "last", "span"] | None
+    layer: int | Iterable[int] | str | None
+    prefix: str | None
+    template: str | None
+    context: str | None
+    surface: str | None
+    split: Literal["first", "last"] | None
+    joiner: str | None
+    branching: str | None
+    strip_tags: bool
+    dimensions: int | None
+    task_type: str | None
+
+
 class Embed(_Embedding, _RowByRow, total=False):
     """Those of `embed`."""
 
+    keep_unknown: bool
     dry_run: bool
     list_texts: bool
 
@@ -113,21 +120,36 @@ class _Composing(_OfWholeRun, _Skipping, _Seeded, _Language, total=False):
     lambda_grid: Grid | None
     ridge_alpha: float | Literal["auto"]
     train: Source | None
+    save: File | None
+    fit: File | None
 
 
 class Compose(_Composing, _Vectors):
     """Those of `compose`."""
 
 
-class Score(_OfWholeRun, _Skipping, _Seeded, total=False):
+class _Words(_Fetching, _OfWholeRun, _Skipping, total=False):
+    vocabulary: Source | Literal[True] | None
+
+
+class _Nearest(_Words, total=False):
+    top: int
+
+
+class Neighbours(_Nearest, _Vectors):
+    """Those of `neighbours`."""
+
+
+class Score(_Words, _Seeded, total=False):
     """Those of `score`."""
 
     rank: Literal["compound", "prediction"]
 
 
-class Check(_Embedding, _Composing, Score, total=False):
+class Check(_Embedding, _Composing, Score, _Nearest, total=False):
     """Those of `check`."""
 
+    neighbours: bool
     summary: bool
 
 

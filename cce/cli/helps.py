@@ -9,6 +9,7 @@ _HELPS = {
     \b
     Examples:
       cce check "red ball" hot+dog bookstore
+      cce check "couch potato" --neighbours
       cce check ratings.csv | cce correlate --spearman
       cce check phrases.txt --split last --summary -m intfloat/e5-small-v2 -m bert-base-uncased
 
@@ -57,6 +58,8 @@ _HELPS = {
     Examples:
       cce data sanc | cce embed | cce compose | cce score | cce jsdiv
       cce compose sanc.h5 --method add,ridge --train ladec.h5
+      cce compose ladec.h5 --save ladec.safetensors | cce score | cce jsdiv
+      cce embed new.txt | cce compose --fit ladec.safetensors | cce neighbours
 
     \b
     METHODS
@@ -67,14 +70,31 @@ _HELPS = {
     Score each prediction: one record for each item and method, without vectors.
 
     \b
-    Example:
+    Examples:
       cce data sanc | cce embed | cce compose | cce score -o scores.csv
+      cce embed three.txt | cce compose | cce score --vocabulary
 
     \b
     cosine      of the prediction with the compound
     baseline    of the compound with another, drawn at random
-    rank        1 + the other compounds that are closer to it than the prediction
+    rank        1 + the other compounds, and any --vocabulary, closer to it than the prediction
     dominance   cosine_c1 - cosine_c2: which part the compound is closer to
+    """,
+    "neighbours": """
+    Add the words that are nearest to each compound, and to each prediction of it.
+
+    \b
+    Examples:
+      cce embed ratings.csv | cce neighbours | cce correlate --field density --spearman
+      cce embed phrases.txt | cce compose | cce neighbours --top 10 --vocabulary words.txt
+
+    \b
+    neighbours             the nearest words, with their cosines
+    predicted_neighbours   the same for each prediction
+    density                the mean cosine with the 50 nearest
+
+    The words are embedded as the records were, once for each model. Cosines are taken around the
+    words' mean. The compound, its parts and their inflected forms are left out.
     """,
     "jsdiv": """
     Summarise scores: one record for each model and method.

@@ -46,6 +46,8 @@ class Option(click.Option):
         else:
             settings = {"type": _Typed(value), "metavar": value.metavar}
             settings["multiple"] = bool(value.repeats)
+            if value.bare:
+                settings |= {"is_flag": False, "flag_value": value.bare}
             if isinstance(declared.default, str | int | float) and "[default" not in help:
                 help += f" [default: {declared.default}]"
         names = filter(None, [declared.short, spelled, declared.keyword])

@@ -1,23 +1,22 @@
 """Vectors for items: each distinct text is embedded once, and kept."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from cce.arrays import Array, usable_rows
+from cce.compounds.fetching import fetch, made_by
 from cce.compounds.options import EmbedOptions
 from cce.compounds.texts import distinct_texts, texts_of
+from cce.compounds.triples import COMPOUND
 from cce.datasets.items import ITEMS, to_items
 from cce.formats.destinations import write_lines
 from cce.formats.options import Output
 from cce.formats.write import write_records
-from cce.messages import Error, listing, note, progress, quote
+from cce.messages import listing, note, progress, quote
 from cce.models.cache import VectorCache
-from cce.models.embedder import Batch, Embedder, Refusal, Text
+from cce.models.embedder import Embedder, Text
 from cce.models.options import Embedding
 from cce.models.registry import open_embedder
+from cce.options import DEFAULT_LANGUAGE
 from cce.records.earlier import make_way
 from cce.records.parts import Division
 from cce.records.record import Fields, Record, batched
@@ -48,7 +47,7 @@ def embed(records: Iterable[Fields], options: EmbedOptions) -> Iterator[Record]:
     elif options.dry_run:
         yield from skipper.finish(_dry_run(items, options.models, embedding))
     else:
-        embedded = _with_each_model(items, options.models, embedding, skipper)
+        embedded = _with_each_model(items, options, skipper)
         yield from division.finish(embedded, options.models)
 
 
@@ -91,11 +90,9 @@ def _dry_run(items: Spool, models: Sequence[str], options: Embedding) -> Iterato
         )
 
 
-def _with_each_model(
-    items: Spool, models: Sequence[str], options: Embedding, skipper: Skipper
-) -> Iterator[Record]:
+def _with_each_model(items: Spool, options: EmbedOptions, skipper: Skipper) -> Iterator[Record]:
     # A mistyped name is found before any model runs. Each is let go when its turn is over.
-    embedders = [open_embedder(model, options) for model in models if len(items)]
+    embedders = [open_embedder(name, options.embedding) for name in options.models if len(items)]
     while embedders:
         yield from _embed_with(embedders.pop(0), items, options, skipper)
 
@@ -105,20 +102,25 @@ def _chunk_size(embedder: Embedder) -> int:
 
 
 def _embed_with(
-    embedder: Embedder, items: Spool, options: Embedding, skipper: Skipper
+    embedder: Embedder, items: Spool, options: EmbedOptions, skipper: Skipper
 ) -> Iterator[Record]:
-    embedder.expect(distinct_texts(items, options, embedder.prefix), skipper.skip)
-    cache = VectorCache(embedder, options.cache)
+    embedding = options.embedding
+    optional = COMPOUND if options.keep_unknown and embedder.is_lookup else None
+    go_on = skipper.skip or bool(optional)
+    embedder.expect(distinct_texts(items, embedding, embedder.prefix), go_on)
+    cache = VectorCache(embedder, embedding.cache)
     fields: dict[str, str] = {}
     unreadable: dict[str, None] = {}
     with progress(embedder.name, len(items)) as advance:
         for chunk in batched(items, _chunk_size(embedder)):
-            wanted = [texts_of(item, options, embedder.prefix) for item in chunk]
+            wanted = [texts_of(item, embedding, embedder.prefix) for item in chunk]
             texts = list(dict.fromkeys(text for paths in wanted for text in paths.values()))
-            vectors, faults = _fetch(embedder, cache, texts, skipper.skip, advance, len(chunk))
+            vectors, faults = fetch(embedder, cache, texts, go_on, advance, len(chunk))
             fields = fields or _model_fields(embedder, options)  # a reply may name its model
             usable = []
             for item, paths in zip(chunk, wanted, strict=True):
+                if optional and paths[optional] in faults:
+                    del paths[optional]
                 if bad := next((text for text in paths.values() if text in faults), None):
                     skipper.reject(item.error(f"{quote(bad.text)} {faults[bad]}"))
                 else:
@@ -141,62 +143,11 @@ def _embed_with(
         )
 
 
-def _model_fields(embedder: Embedder, options: Embedding) -> dict[str, str]:
-    served = (embedder.served or "").rpartition("/")[2]  # a server may give the path of its file
-    settings = embedder.settings | {
-        "served": None if embedder.name.endswith((f":{served}", f"/{served}")) else served or None,
-        "prefix": embedder.prefix or None,
-        "template": options.template,
-        "context": options.context,
-        "surface": options.surface,
+def _model_fields(embedder: Embedder, options: EmbedOptions) -> dict[str, str]:
+    language = options.splitting.language
+    settings = made_by(embedder, options.embedding) | {
+        "context": options.embedding.context,
+        "surface": options.embedding.surface,
+        "language": None if language == DEFAULT_LANGUAGE else language,
     }
     return {"model": embedder.name, "signature": str(Signature().then("embed", settings))}
-
-
-def _fetch(
-    embedder: Embedder,
-    cache: VectorCache,
-    texts: list[Text],
-    go_on: bool,
-    advance: Callable[[float], None],
-    steps: int,
-) -> tuple[dict[Text, Any], dict[Text, str]]:
-    """Each text's vector at each layer, or why it has none. A refusal ends it, unless `go_on`."""
-    vectors: dict[Text, Sequence[Array]] = dict(cache.get(texts))
-    faults: dict[Text, str] = {}
-    advance(steps * len(vectors) / len(texts))
-    if missing := [text for text in texts if text not in vectors]:
-        cache.check_writable()
-        are_stored_unnamed = vectors and not embedder.served
-        try:
-            for answer in embedder.embed(missing, stop_at_refusal=not go_on):
-                if isinstance(answer, Refusal):
-                    faults[answer.text] = answer.cause
-                    continue
-                answer = _sound_part(answer, embedder.name, faults)
-                cache.put(answer)
-                vectors.update(zip(answer.texts, zip(*answer.vectors, strict=True), strict=True))
-                advance(steps * len(answer.texts) / len(texts))
-        finally:
-            cache.save()
-        if are_stored_unnamed and embedder.served:
-            note(
-                f"the stored vectors of {embedder.name} do not say which model gave them, and are "
-                f"taken to be from {quote(embedder.served)}, which the server runs now"
-            )
-    if len(sizes := {len(layers[0]) for layers in vectors.values()}) > 1:
-        raise Error(
-            f"{embedder.name} now gives vectors of another size than it did ({sorted(sizes)}); "
-            f"`cce cache --clear {embedder.name}` removes the old ones"
-        )
-    return vectors, faults
-
-
-def _sound_part(batch: Batch, model: str, faults: dict[Text, str]) -> Batch:
-    sound = np.all([usable_rows(layer) for layer in batch.vectors], axis=0)
-    if sound.all():
-        return batch
-    for row in np.flatnonzero(~sound).tolist():
-        faults[batch.texts[row]] = f"gets a vector from {model} that is zero or not finite"
-    kept = [text for text, is_sound in zip(batch.texts, sound, strict=True) if is_sound]
-    return Batch(kept, [layer[sound] for layer in batch.vectors])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any, Literal
 
@@ -26,8 +26,26 @@ FITTING_OPTIONS = {
         for keyword in entry.arguments.values()
         if keyword != "seed"
     },
-    **dict.fromkeys(["folds", "group_by", "language", "train"], FITTED),
+    **dict.fromkeys(["folds", "group_by", "language", "train", "save", "fit"], FITTED),
 }
+
+
+def _sources(models: Iterable[str]) -> set[str]:
+    return {name.partition(":")[0] if re.match(r"\w+:", name) else "" for name in models}
+
+
+def idle_beside(models: Collection[str]) -> dict[str, Iterable[str]]:
+    """For `idle`: the keywords of the kinds of model that are not among these."""
+    sources = _sources(models)
+    has_matrix = any(re.match(r"static:.*\.(npy|zip$)", name) for name in models)
+    return {
+        "needs a hosted model, such as openai:NAME": (
+            () if sources - {"", "static"} else Service.declarations()
+        ),
+        "needs a Hugging Face model": () if "" in sources else Runtime.declarations(),
+        "needs a static:FILE model": () if "static" in sources else ["keep_unknown"],
+        "needs a static:FILE.npy model": () if has_matrix else ["keys"],
+    }
 
 
 class EmbedOptions(Options):
@@ -39,26 +57,23 @@ class EmbedOptions(Options):
     )
     embedding: Embedding = group(Embedding)
     splitting: Splitting = group(Splitting)
+    keep_unknown: bool = flag(
+        "Keep an item whose compound a static:FILE lacks, for compose --fit or --train."
+    )
     dry_run: bool = flag("Count the texts that are cached, and the texts and requests to send.")
     list_texts: bool = flag("Print the distinct texts that need a vector, one a line.")
     skip_invalid: bool = rows.skip_invalid()
     shard: Shard = rows.shard()
 
-    @property
-    def _sources(self) -> set[str]:
-        return {name.partition(":")[0] if re.match(r"\w+:", name) else "" for name in self.models}
-
     def check(self) -> None:
         """Refuse the options that none of the models named has a use for."""
-        service, hosted = self.embedding.service, self._sources - {"", "static"}
-        has_matrix = any(re.match(r"static:.*\.(npy|zip$)", name) for name in self.models)
+        service, hosted = self.embedding.service, _sources(self.models) - {"", "static"}
         refuse_any(
             {
                 "--base-url and --api-key-env are for one provider at a time": (
                     len(hosted) > 1 and (service.base_url or service.api_key_env)
                 ),
                 "--task-type needs a google: model": service.task_type and "google" not in hosted,
-                "--keys needs a static:FILE.npy model": self.embedding.keys and not has_matrix,
             }
         )
 
@@ -66,14 +81,10 @@ class EmbedOptions(Options):
         """Those of the kinds of model not named, and those that a listing has no use for."""
         local, hosted = Runtime.declarations(), Service.declarations()
         of_models = ["model", "pooling", "layer", "cache", "keys", "dry_run", *local, *hosted]
-        of_records = ["format", "fields", "escape", "vectors"]
-        return {
-            "needs a hosted model, such as openai:NAME": (
-                () if self._sources - {"", "static"} else hosted
-            ),
-            "needs a Hugging Face model": () if "" in self._sources else local,
+        of_records = ["format", "fields", "escape", "vectors", "keep_unknown"]
+        return idle_beside(self.models) | {
             "does not apply to --list-texts": [*of_models, *of_records] if self.list_texts else (),
-            "does not apply to --dry-run": ["vectors"] if self.dry_run else (),
+            "does not apply to --dry-run": ["vectors", "keep_unknown"] if self.dry_run else (),
         }
 
 
@@ -129,19 +140,70 @@ class ComposeOptions(Options):
     train: Any = _fitting(
         None, values.DATA, "Fit on these embedded items, less any twins, instead of by folds."
     )
-    language: str = _fitting(
-        "en", text("CODE"), "The items' language, for finding inflected twins."
+    save: str | None = _fitting(
+        None, values.NEW_FILE, "Also fit on all the items, and write the parameters to this file."
+    )
+    fit: str | None = _fitting(None, values.FILE, "Apply the parameters that --save wrote.")
+    language: str | None = _fitting(
+        None, text("CODE"), "The items' language, for finding twins. [default: that of embed]"
     )
     skip_invalid: bool = rows.skip_invalid()
     partial: bool = rows.partial()
 
     def idle(self) -> dict[str, Iterable[str]]:
         """Which default methods can be fitted depends on the items, so `compose` sees to those."""
-        idle: dict[str, list[str]] = {"does not apply with --train": ["folds"] * bool(self.train)}
+        idle: dict[str, list[str]] = {
+            "does not apply with --train": ["folds", "save"] * bool(self.train),
+            "does not apply with --fit": [*FITTING_OPTIONS.keys() - {"fit"}] * bool(self.fit),
+        }
         for keyword, needed in FITTING_OPTIONS.items():
             if self.methods and not {"all", *needed} & {*self.methods}:
                 idle.setdefault(f"needs the --method {' or '.join(needed)}", []).append(keyword)
         return {**idle}
+
+
+OWN_WORDS, WORDFREQ = "auto", "wordfreq"
+_VOCABULARY = values.DATA._replace(
+    read=lambda value: OWN_WORDS if value is True else values.DATA.read(value),
+    metavar=f"[FILE|{WORDFREQ}]",
+    bare=OWN_WORDS,
+)
+_words = partial(option, section="Vocabulary")
+
+
+class VocabularyOptions(Options):
+    """Which words, and how to run the model on them. The signature tells the rest."""
+
+    source: Any = _words(
+        None,
+        _VOCABULARY,
+        "The words, one a line. With no FILE, the language's 20,000 commonest, or the first of a "
+        "static:FILE.",
+        keyword="vocabulary",
+    )
+    language: str | None = _words(
+        None, text("CODE"), "The words' language. [default: that of embed]"
+    )
+    models: tuple[str, ...] = _words(
+        (),
+        values.MODELS,
+        "Where the records' model is now, if it has moved.",
+        keyword="model",
+        short="-m",
+    )
+    embedding: Embedding = group(
+        Embedding,
+        without="pooling layer prefix template context surface dtype dimensions task_type".split(),
+    )
+
+
+class NeighboursOptions(Options):
+    """The options of `neighbours`."""
+
+    top: int = option(5, values.whole(1, 1000), "How many neighbours to give.")
+    vocabulary: VocabularyOptions = group(VocabularyOptions)
+    skip_invalid: bool = rows.skip_invalid()
+    partial: bool = rows.partial()
 
 
 class ScoreOptions(Options):
@@ -153,3 +215,9 @@ class ScoreOptions(Options):
     seed: int = seed()
     skip_invalid: bool = rows.skip_invalid()
     partial: bool = rows.partial()
+    vocabulary: VocabularyOptions = group(VocabularyOptions)
+
+    def idle(self) -> dict[str, Iterable[str]]:
+        """Only the words of a vocabulary are embedded."""
+        has_words = self.vocabulary.source is not None
+        return {"needs --vocabulary": () if has_words else VocabularyOptions.declarations()}

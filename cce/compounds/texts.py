@@ -15,15 +15,17 @@ from cce.records.record import Record
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\ud7af]")
 
 
+def framed(word: str, template: str | None, prefix: str) -> Text:
+    """A compound or a word on its own, as the model reads it."""
+    before, _, after = (template or "{}").partition("{}")
+    before = prefix + before
+    return Text(before + word + after, len(before), len(before) + len(word))
+
+
 def texts_of(item: Record, options: Embedding, prefix: str = "") -> dict[Path, Text]:
     """The text behind each of an item's vectors."""
-    before, _, after = (options.template or "{}").partition("{}")
-    before = prefix + before
     words = {("vectors", role): item[role] for role in ROLES} | _alternatives(item)
-    texts = {
-        path: Text(before + word + after, len(before), len(before) + len(word))
-        for path, word in words.items()
-    }
+    texts = {path: framed(word, options.template, prefix) for path, word in words.items()}
     if options.context:
         sentence, start, end = _in_context(item, options.context, options.surface)
         texts["vectors", "compound"] = Text(

@@ -28,14 +28,21 @@ def item_groups(
     skipper: Skipper,
     *labels: str,
     condense: Callable[[Record], Record] | None = None,
+    needs_compound: bool = True,
 ) -> list[Group]:
     """Spool embedded items by group. `labels` are further fields to keep in memory."""
 
     def checked(record: Record) -> Record:
-        vectors = record.get("vectors")
+        vectors = record["vectors"] if isinstance(record.get("vectors"), dict) else {}
+        if lacking := [role for role in ROLES if vectors.get(role) is None]:
+            if lacking != ["compound"]:
+                raise record.error(f"there is no vectors.{lacking[0]}; run `cce embed` first")
+            if needs_compound:
+                raise record.error(
+                    "there is no vectors.compound; such an item is composed only with --fit or "
+                    "--train"
+                )
         for role in ROLES:
-            if not isinstance(vectors, dict) or vectors.get(role) is None:
-                raise record.error(f"there is no vectors.{role}; run `cce embed` first")
             record[role] = str(record.require(role))
         if not isinstance(record.get("predicted") or {}, dict):
             raise record.error("'predicted' must hold vectors by name; rename your own column")

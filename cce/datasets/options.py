@@ -6,7 +6,7 @@ from typing import Any
 
 from cce import values
 from cce.formats.options import columns, encoding
-from cce.options import Options, flag, option, others_than, seed
+from cce.options import DEFAULT_LANGUAGE, Options, flag, option, others_than, seed
 from cce.values import TEXT, Value, choice, text
 
 PROBE_ENDING = " ..."
@@ -47,7 +47,9 @@ class Splitting(Options):
     )
     strip_tags: bool = flag("Take off part-of-speech tags, as in rain_NOUN or flea-n.")
     language: str = option(
-        "en", text("CODE"), "The items' language, for splitting words and finding inflected twins."
+        DEFAULT_LANGUAGE,
+        text("CODE"),
+        "The items' language, for their parts, twins and neighbours.",
     )
     columns: Any = columns()  # if these say which column is c1, the parts' order is known
 

@@ -95,6 +95,8 @@ def _parts(cells: dict[str, list[str]], width: int) -> list[list[str]]:
 
 
 def _brief(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(v, dict) and "word" in v for v in value):
+        return ", ".join(str(neighbour["word"]) for neighbour in value)
     return f"({len(value)} numbers)" if isinstance(value, np.ndarray) else value
 
 

@@ -28,7 +28,9 @@ def make_way(
 def _from(stage: str) -> tuple[str, ...]:
     """The stages whose work is void once this one runs (again)."""
     stages = CHAINS[CHAIN_OF[stage]]
-    return stages[stages.index(stage) :]
+    later = stages[stages.index(stage) + 1 :]
+    # Neighbours may be found before or after composing, and a user's `density` is in nobody's way.
+    return (stage, *(name for name in later if name != "neighbours"))
 
 
 def _without_old_work(

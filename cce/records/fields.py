@@ -10,7 +10,7 @@ from cce.messages import Error, quote
 from cce.records.record import Fields, Record
 from cce.records.signature import Signature
 
-Kind = Literal["text", "number", "value", "texts", "values", "vectors"]
+Kind = Literal["text", "number", "value", "texts", "values", "lists", "vectors"]
 
 
 class Field(NamedTuple):
@@ -39,6 +39,10 @@ FIELDS: dict[str, Field] = {
     "vectors": Field("vectors", ("embed",)),
     "predicted": Field("vectors", ("embed", "compose")),
     "fit": Field("values", ("compose",)),
+    "trained_on": Field("value", ("compose",)),
+    "neighbours": Field("value", ("neighbours",)),
+    "predicted_neighbours": Field("lists", ("neighbours",)),
+    "density": Field("number", ("neighbours",)),
     "method": Field("text", ("score",)),
     "cosine": Field("number", ("score", "retention")),
     "baseline": Field("number", ("score",)),
@@ -60,7 +64,7 @@ FIELDS: dict[str, Field] = {
 
 # The stages that work on one model's results, in order, by the first of them.
 CHAINS = {
-    "embed": ("embed", "compose", "score"),
+    "embed": ("embed", "compose", "score", "neighbours"),
     "surprisal": ("surprisal",),
     "retention": ("retention",),
 }

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 BY_CONTENT = "content@"  # opens the name of a model that is known by its files' digest
 _PRINTED_STEP = re.compile(
-    "(embed|compose|score|jsdiv|correlate|surprisal|retention|accuracy):"
+    "(embed|compose|score|neighbours|jsdiv|correlate|surprisal|retention|accuracy):"
     r"([a-z_]+=[^\s,]*(?:,[a-z_]+=[^\s,]*)*)"
 )
 
@@ -84,6 +84,17 @@ class Signature:
     def reads_only_backwards(self) -> bool:
         """Whether a word's surprisal depends on nothing that follows it."""
         return self.settings.get("surprisal", {}).get("scoring") == "causal"
+
+    @cached_property
+    def language(self) -> str | None:
+        """The items' language, as the latest stage to be told of one had it."""
+        told = (settings.get("language") for settings in reversed(self.settings.values()))
+        return next(filter(None, told), None)
+
+    @cached_property
+    def embedding(self) -> dict[str, str]:
+        """The settings that decided the vectors."""
+        return {k: v for k, v in self.settings.get("embed", {}).items() if k != "language"}
 
     @cached_property
     def model_content(self) -> str | None:
