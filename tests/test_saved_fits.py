@@ -128,7 +128,9 @@ def test_a_fit_of_ladec_composes_on_another_copy_of_the_model():
 
     ladec = shared("data/LADECv1-2019.csv")
     output(f"cce data ladec {ladec} | cce check --method ridge,lexical --save {FIT} -o /dev/null")
-    shutil.copytree(snapshot_download(MINILM, allow_patterns=["*.json", "*.txt", "*.safetensors"]), "copy")
+    shutil.copytree(
+        snapshot_download(MINILM, allow_patterns=["*.json", "*.txt", "*.safetensors"]), "copy"
+    )
     check = f"cce check 'lamp book' 'moon boat' 'cat door' --fit {FIT} --method ridge,lexical"
     here, there = records(check), records(f"{check} -m ./copy", CCE_CACHE_DIR="elsewhere")
     assert column(there, "cosine") == pytest.approx(column(here, "cosine"), abs=1e-5)

@@ -75,10 +75,12 @@ _HELPS = {
       cce embed three.txt | cce compose | cce score --vocabulary
 
     \b
-    cosine      of the prediction with the compound
-    baseline    of the compound with another, drawn at random
-    rank        1 + the other compounds, and any --vocabulary, closer to it than the prediction
-    dominance   cosine_c1 - cosine_c2: which part the compound is closer to
+    cosine         of the prediction with the compound
+    baseline       of the compound with another, drawn at random
+    rank           1 + the other compounds, and any --vocabulary, closer to it than the prediction
+    cosine_mean    of cosine_c1 and cosine_c2, the compound's with each part
+    cosine_parts   of one part with the other
+    dominance      cosine_c1 - cosine_c2: which part the compound is closer to
     """,
     "neighbours": """
     Add the words that are nearest to each compound, and to each prediction of it.

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from cce.compounds.vocabulary import Vocabulary
 
 LEAST_POOL = 100
-_SCORES = ("cosine", "baseline", "rank", "pool", "cosine_c1", "cosine_c2", "dominance")
+_OF_PARTS = ("cosine_c1", "cosine_c2", "cosine_parts")
+_SCORES = ("cosine", "baseline", "rank", "pool", *_OF_PARTS, "cosine_mean", "dominance")
 
 
 def shape(options: ScoreOptions) -> Shape:
@@ -63,16 +64,18 @@ def _score(records: Iterable[Record], skipper: Skipper, options: ScoreOptions) -
 
 
 def _with_cosines(record: Record) -> Record:
-    """The compound's cosine with each part, and with each prediction by its method."""
+    """The compound's cosine with each prediction by its method, and those of the three vectors."""
     predicted = {n: v for n, v in (record.get("predicted") or {}).items() if v is not None}
-    if record["vectors"].get("compound") is None:
-        return record.plus(cosine=dict.fromkeys(predicted), cosine_c1=None, cosine_c2=None)
-    matrix = np.array([*(record["vectors"][role] for role in ROLES), *predicted.values()], float)
-    squares = np.vecdot(matrix, matrix)
-    cosines = np.vecdot(matrix, matrix[0]) / np.sqrt(squares * squares[0])
-    _, to_c1, to_c2, *others = cosines.clip(-1, 1).tolist()
+    w, u, v = map(record["vectors"].get, ROLES)
+    matrix = np.array([u, v, *predicted.values(), u if w is None else w], float)
+    matrix /= np.sqrt(np.vecdot(matrix, matrix))[:, None]
+    cosines = np.vecdot(matrix[:-1], matrix[-1]).clip(-1, 1).tolist()
+    to_c1, to_c2, *others = [None] * len(cosines) if w is None else cosines
     return record.plus(
-        cosine=dict(zip(predicted, others, strict=True)), cosine_c1=to_c1, cosine_c2=to_c2
+        cosine=dict(zip(predicted, others, strict=True)),
+        cosine_c1=to_c1,
+        cosine_c2=to_c2,
+        cosine_parts=min(max(float(matrix[0] @ matrix[1]), -1), 1),
     )
 
 
@@ -106,9 +109,10 @@ def _score_group(
         fit = item.pop("fit") if isinstance(item.get("fit"), dict) else {}
         near = item.pop("predicted_neighbours", None) if "neighbours" in signed.stages else None
         item.pop("signature", None)
-        cosines, to_c1, to_c2 = map(item.pop, ("cosine", "cosine_c1", "cosine_c2"))
+        cosines, to_c1, to_c2, of_parts = map(item.pop, ("cosine", *_OF_PARTS))
         for method in sorted(cosines, key=lambda name: order.get(name, len(order))):
             scores: dict[str, Any] = dict.fromkeys(_SCORES)
+            scores["cosine_parts"] = of_parts if to_c1 is None or row in places else None
             if (place := places.get(row)) is not None:
                 baseline = float(baselines[place])
                 scores |= {
@@ -118,6 +122,7 @@ def _score_group(
                     "pool": pool,
                     "cosine_c1": to_c1,
                     "cosine_c2": to_c2,
+                    "cosine_mean": (to_c1 + to_c2) / 2,
                     "dominance": to_c1 - to_c2,
                 }
             if method in fit:

@@ -50,6 +50,8 @@ FIELDS: dict[str, Field] = {
     "pool": Field("number", ("score",)),
     "cosine_c1": Field("number", ("score",)),
     "cosine_c2": Field("number", ("score",)),
+    "cosine_mean": Field("number", ("score",)),
+    "cosine_parts": Field("number", ("score",)),
     "dominance": Field("number", ("score",)),
     "surprisal": Field("number", ("surprisal",)),
     "reference_word": Field("text", ("surprisal",)),
