@@ -2,6 +2,7 @@
 
 import operator
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -104,6 +105,12 @@ def several(each: Value = TEXT, metavar: str = "A,B") -> Value:
         return tuple(dict.fromkeys(map(each.read, given)))
 
     return Value(read, metavar, each.words, "with commas")
+
+
+def layer_range(layer: object) -> tuple[int, int] | None:
+    """The two ends of a layer such as 9-12, which stands for the mean of those."""
+    found = re.fullmatch(r"(-?[0-9]{1,9})[-\u2013](-?[0-9]{1,9})", str(layer))
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def _models(value: Any) -> tuple[str, ...]:

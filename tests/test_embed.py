@@ -142,6 +142,19 @@ def test_a_decoder_gets_one_start_token_and_a_cut_stack_no_final_norm(tiny, name
         assert abs(matrix(rows) - [expected[layer] for layer in chosen]).max() < 1e-5
 
 
+def test_a_range_of_layers_is_their_mean(tiny):
+    arguments = (tiny("bert"), "--pooling", "mean", "--layer")
+    rows = embed(*arguments, "1-2,all,-2--1,1-1", given=items("red ball"))
+    last = len(states(tiny("bert"), "red ball")) - 1
+    assert column(rows, "layer") == [
+        *range(last + 1),
+        *dict.fromkeys(["1-2", f"{last - 1}-{last}"]),
+    ]
+    assert abs(matrix(rows)[last + 1] - matrix(rows)[1:3].mean(0)).max() < 1e-5
+    with pytest.raises(Error, match="runs backwards"):
+        embed(*arguments, "2-1", given=items("red ball"))
+
+
 def test_a_template_and_a_context_pool_the_compounds_own_tokens(tiny):
     model = tiny("bert")
     framed = embed(model, "--template", "They saw the {}.", given=items("red ball"))

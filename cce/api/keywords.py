@@ -91,7 +91,7 @@ class _Fetching(_Running, _Language, total=False):
 
 class _Embedding(_Fetching, _Model, total=False):
     pooling: Literal["cls", "mean", "last", "span"] | None
-    layer: int | Iterable[int] | str | None
+    layer: int | Iterable[int | str] | str | None
     prefix: str | None
     template: str | None
     context: str | None

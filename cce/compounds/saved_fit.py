@@ -153,4 +153,4 @@ class SavedFit:
 
 
 def _described(key: GroupKey, size: int) -> dict[str, object]:
-    return {"model": key.model, **key.signed.embedding, "layer": key.layer, "size": size}
+    return {"model": key.model, **key.signed.embedding, "layer": str(key.layer), "size": size}

@@ -130,13 +130,13 @@ class Vocabularies:
         if embedder.is_lookup and self._source == OWN_WORDS:
             source = OWN_WORDS
         names = {
-            layer: digest(
+            str(layer): digest(
                 [embedder.cache_key(layer), made_by(embedder, embedding), source, language]
             )
             for layer in embedder.layers
         }
         is_kept = embedding.cache and not embedder.paid  # paid vectors have their own cache
-        wanted = names[key.layer]
+        wanted = names[str(key.layer)]
         if found := self._made.get(wanted) or (is_kept and word_matrices.load(wanted)):
             return found
         words = self._words(embedder, language)

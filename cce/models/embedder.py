@@ -7,6 +7,8 @@ from cce.arrays import Array
 from cce.messages import Error, quote
 from cce.models.options import Embedding
 
+Layer = int | str | None  # a text such as 9-12 is the mean of those; None is the last
+
 
 class Text(NamedTuple):
     """What a model reads, and the characters in it that are the compound or the constituent."""
@@ -41,11 +43,11 @@ class Embedder:
     def __init__(self, name: str, options: Embedding) -> None:
         self.name = name
         self.prefix = options.prefix or ""
-        self.layers: Sequence[int | None] = [None]
+        self.layers: Sequence[Layer] = [None]
         self.settings: dict[str, object] = {}  # for the signature
         self.served: str | None = None  # the model that a server of the user's says it is
 
-    def cache_key(self, layer: int | None) -> dict[str, object]:
+    def cache_key(self, layer: Layer) -> dict[str, object]:
         """All that decides a vector, besides its text. Stored vectors are found by this."""
         return self.settings
 

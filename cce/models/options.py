@@ -2,12 +2,12 @@
 
 import os
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from cce import values
 from cce.formats.options import Output
 from cce.options import Options, flag, group, option, refuse_any
-from cce.values import TEXT, Value, choice, text, whole
+from cce.values import TEXT, Value, choice, layer_range, text, whole
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_LANGUAGE_MODEL = "gpt2"
@@ -79,11 +79,12 @@ class Service(Options):
     retries: int = _hosted(8, whole(0), "Further tries for a request that fails.")
 
 
-def _layers(value: Any) -> tuple[int, ...] | Literal["all"]:
+def _layers(value: Any) -> tuple[int | str, ...]:
     if not (given := values.parts(value)):
         raise ValueError("name at least one")
-    numbers = tuple(values.integer(layer) for layer in given if layer != "all")
-    return "all" if "all" in given else numbers
+    return tuple(
+        layer if layer == "all" or layer_range(layer) else values.integer(layer) for layer in given
+    )
 
 
 def _template(value: Any) -> str:
@@ -100,10 +101,10 @@ class Embedding(Options):
         choice("pooling", ["cls", "mean", "last", "span"]),
         "Replace the model's own way to make one vector of its tokens'.",
     )
-    layers: tuple[int, ...] | Literal["all"] | None = option(
+    layers: tuple[int | str, ...] | None = option(
         None,
-        Value(_layers, "N,N|all", repeats="with commas"),
-        "One record for each of these layers; 0 is the embedding layer.",
+        Value(_layers, "N,N-N|all", repeats="with commas"),
+        "One record for each of these layers; 0 is the embedding layer, and 9-12 a mean of four.",
         keyword="layer",
     )
     prefix: str | None = option(

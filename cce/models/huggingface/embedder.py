@@ -8,13 +8,14 @@ import numpy as np
 
 from cce.arrays import Array
 from cce.messages import Error
-from cce.models.embedder import Batch, Embedder, Refusal, Text
+from cce.models.embedder import Batch, Embedder, Layer, Refusal, Text
 from cce.models.huggingface.opening import open_network
 from cce.models.huggingface.pooling import apply_step, pool
 from cce.models.huggingface.profile import STEPS_FILE, Modules
 from cce.models.language_model import Frame, Ids
 from cce.models.options import Embedding
 from cce.scripts import is_unspaced
+from cce.values import layer_range
 
 if TYPE_CHECKING:
     from cce.models.tokens import Tokens
@@ -56,15 +57,12 @@ class LocalEmbedder(Embedder):
         wording = self.prefix + (options.template or "")
         self._specials_are_text = not any(s in wording for s in profile.special_tokens)
         self._frame = self._choose_frame()
-        if options.layers == "all":
-            self.layers = range(profile.layers + 1)
-        elif options.layers:
-            if outside := [
-                n for n in options.layers if not -1 - profile.layers <= n <= profile.layers
-            ]:
-                raise Error(f"{name} has no layer {outside[0]}; it has 0 to {profile.layers}")
-            every = range(profile.layers + 1)
-            self.layers = sorted({every[n] for n in options.layers})
+        if options.layers:
+            runs = {run for layer in options.layers for run in self._runs(layer)}
+            self.layers = [
+                f"{run[0]}-{run[-1]}" if run[1:] else run[0]
+                for run in sorted(runs, key=lambda run: (len(run) > 1, run[0], len(run)))
+            ]
         is_first = wording.startswith("{}") if options.template else not wording
         self._adds_space = profile.needs_space and is_first and self._pooling != "modules"
         self.settings = network.settings | {
@@ -86,16 +84,25 @@ class LocalEmbedder(Embedder):
     def _split(self, texts: Sequence[str]) -> list["Tokens"]:
         return self._network.splitter(self._specials_are_text)(texts)
 
-    def _depth(self, layer: int | None) -> int:
-        return self._network.profile.layers if layer is None else layer
+    def _runs(self, layer: Layer) -> list[range]:
+        """For each record that this value of `--layer` asks for, the layers that it averages."""
+        every = range(self._network.profile.layers + 1)
+        if layer == "all":
+            return [every[n : n + 1] for n in every]
+        ends = layer_range(layer) or (int(-1 if layer is None else layer),) * 2
+        if outside := [n for n in ends if not -len(every) <= n < len(every)]:
+            raise Error(f"{self.name} has no layer {outside[0]}; it has 0 to {every[-1]}")
+        if not (run := range(every[ends[0]], every[ends[1]] + 1)):
+            raise Error(f"--layer {layer} runs backwards; put the lower layer first")
+        return [run]
 
-    def cache_key(self, layer: int | None) -> dict[str, object]:
+    def cache_key(self, layer: Layer) -> dict[str, object]:
         """The settings, with the model's whole version, the layer and the precision."""
         settings = {name: value for name, value in self.settings.items() if value is not None}
         del settings["model"]  # the cache has its name, and the key its whole version
         return settings | {
             "version": self._network.location.version,
-            "layer": self._depth(layer),
+            "layer": self._network.profile.layers if layer is None else layer,
             "dtype": self._network.runtime.dtype,
             "special_tokens_are_text": self._specials_are_text,
         }
@@ -127,9 +134,9 @@ class LocalEmbedder(Embedder):
         # sentence-transformers counts a prompt's tokens from the prompt alone.
         skips_prompt = self.prefix and not self._modules.include_prompt
         first = len(opening) + len(split([self.prefix])[0].ids) if skips_prompt else 0
-        accepted: list[Text] = []
-        sequences: list[Ids] = []
-        ranges = []
+        # A compound and its parts may stand in one sentence, which is read once.
+        spans: dict[Ids, dict[Text, tuple[int, int]]] = {}
+        is_refused = False
         read = list(map(_after_space, texts)) if self._adds_space else texts
         for text, place, tokens in zip(texts, read, split([t.text for t in read]), strict=True):
             ids = (*opening, *tokens.ids, *closing)
@@ -138,24 +145,35 @@ class LocalEmbedder(Embedder):
                 own = tokens.covering(place.start, place.end)
                 pooled = range(len(opening) + own.start, len(opening) + own.stop)
             if self._window and len(ids) > self._window:
-                yield Refusal(
-                    text, f"has {len(ids):,} tokens, and {self.name} reads {self._window:,}"
-                )
+                cause = f"has {len(ids):,} tokens, and {self.name} reads {self._window:,}"
             elif not tokens.ids or not pooled:
-                yield Refusal(text, f"has no characters that {self.name} reads")
+                cause = f"has no characters that {self.name} reads"
             else:
-                accepted.append(text)
-                sequences.append(ids)
-                ranges.append((pooled.start, pooled.stop))
-        if stop_at_refusal and len(accepted) < len(texts):
-            return
-        spans = np.array(ranges)
+                spans.setdefault(ids, {})[text] = (pooled.start, pooled.stop)
+                continue
+            is_refused = True
+            yield Refusal(text, cause)
+        if not (stop_at_refusal and is_refused):
+            yield from self._pooled(list(spans), list(spans.values()))
+
+    def _pooled(
+        self, sequences: list[Ids], spans: list[dict[Text, tuple[int, int]]]
+    ) -> Iterator[Batch]:
+        runs = [run for layer in self.layers for run in self._runs(layer)]
+        depths = sorted({depth for run in runs for depth in run})
 
         def reduce(batch: list[int], states: list[Array]) -> Batch:
-            vectors = [self._vectors(layer, spans[batch]) for layer in states]
-            return Batch([accepted[index] for index in batch], vectors)
+            texts = [text for index in batch for text in spans[index]]
+            ranges = np.array([span for index in batch for span in spans[index].values()])
+            rows = [row for row, index in enumerate(batch) for _ in spans[index]]
+            at = dict(zip(depths, states, strict=True))
+            means = (
+                sum(map(at.__getitem__, run)) / len(run) if run[1:] else at[run[0]] for run in runs
+            )
+            own = slice(None) if len(rows) == len(batch) else rows
+            return Batch(texts, [self._vectors(np.asarray(mean)[own], ranges) for mean in means])
 
-        yield from self._network.states(sequences, list(map(self._depth, self.layers)), reduce)
+        return self._network.states(sequences, depths, reduce)
 
     def _vectors(self, states: Array, ranges: np.ndarray) -> Array:
         vectors = np.hstack([pool(mode, states, ranges) for mode in self._modules.poolings])
