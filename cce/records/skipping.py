@@ -1,5 +1,6 @@
 """Dropping the rows that cannot be used."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -15,23 +16,23 @@ class Skipper:
     def __init__(self, skip: bool = False) -> None:
         self.skip = skip
         self.may_keep_none = False  # as a part of a run may
-        self._dropped = 0
-        self._first: RowError | None = None
+        self._dropped: Counter[str] = Counter()
+        self._first: dict[str, RowError] = {}
 
-    def reject(self, error: RowError) -> None:
+    def reject(self, error: RowError, what: str = "row") -> None:
         """Raise the row's error, or count the row as dropped."""
         if not self.skip:
             raise error
-        self._dropped += 1
-        self._first = self._first or error
+        self._dropped[what] += 1
+        self._first.setdefault(what, error)
 
-    def map(self, convert: Callable[[T], U], rows: Iterable[T]) -> Iterator[U]:
+    def map(self, convert: Callable[[T], U], rows: Iterable[T], what: str = "row") -> Iterator[U]:
         """Convert each row, and reject those that raise a RowError."""
         for row in rows:
             try:
                 converted = convert(row)
             except RowError as error:
-                self.reject(error)
+                self.reject(error, what)
             else:
                 yield converted
 
@@ -41,7 +42,7 @@ class Skipper:
         for record in records:
             kept = True
             yield record
-        if self._dropped and not kept and not self.may_keep_none:
-            raise Error(f"no row can be used; the first: {self._first}")
-        if self._dropped:
-            note(f"skipped {counted(self._dropped, 'invalid row')}; the first: {self._first}")
+        for what, first in self._first.items():
+            if not kept and not self.may_keep_none:
+                raise Error(f"no {what} can be used; the first: {first}")
+            note(f"skipped {counted(self._dropped[what], f'invalid {what}')}; the first: {first}")
