@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -69,6 +69,17 @@ def dictionary(language: str) -> Callable[[str], str | None]:
         return None
 
     return lemma
+
+
+def inflections(lemmas: Collection[str], language: str) -> dict[str, set[str]]:
+    """Each of these words, in lower case, with the forms that the dictionary has of it."""
+    forms = {lemma: {lemma} for lemma in lemmas}
+    dictionary(language)  # which keeps simplemma quiet
+    with suppress(ValueError):  # it has no dictionary of this language
+        for form, lemma in _tries(lemmas_folder()).get_dictionary(base_language(language)).items():
+            if (own := forms.get(lemma.lower())) is not None:
+                own.add(form.lower())
+    return forms
 
 
 def lemmatizer(language: str) -> Callable[[str], str]:
