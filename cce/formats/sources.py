@@ -2,10 +2,11 @@
 
 import gzip
 import io
+import os
 import sys
 import tempfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
@@ -19,6 +20,7 @@ from cce.records.shapes import Renamer, Shape
 
 STDIN = "-"
 _BLOCK = 2**20
+_CONTINUING = bytes(range(0x80, 0xC0))  # in UTF-8, the bytes that start no character
 
 
 class Contents(NamedTuple):
@@ -66,6 +68,8 @@ class Source(ExitStack):
         self._file: Any = self.enter_context(
             open(sys.stdin.fileno() if path == STDIN else path, "rb", _BLOCK, closefd=path != STDIN)  # noqa: SIM115
         )
+        self._stored = self._file  # as it lies on disk, packed or not
+        self.size = os.fstat(self._file.fileno()).st_size
         self._read_head()
         if self.head.startswith(b"\x1f\x8b"):
             self._file = io.BufferedReader(_Chunks(self._unzip(self._file)), _BLOCK)
@@ -153,6 +157,25 @@ class Source(ExitStack):
             self._check_length(len(line), number)
             line = line.removeprefix(b"\xef\xbb\xbf")
             yield from line.splitlines(keepends=True) if b"\r" in line else (line,)
+
+    def text_blocks(self, advance: Callable[[float], None]) -> Iterator[bytes]:
+        """UTF-8 text by the megabyte, cut after a line, or else a sentence, or else a word."""
+        rest, done = b"", 0
+        while block := rest + self._file.read(_BLOCK):
+            ends = (block.rfind(mark) + len(mark) for mark in (b"\n", b". ", b" ") if mark in block)
+            cut = next(ends, max(len(block.rstrip(_CONTINUING)) - 1, 1))
+            cut = cut if self._file.peek(1) else len(block)
+            block, rest = block[:cut], block[cut:]
+            try:
+                is_text = b"\0" not in block and (block.isascii() or block.decode())
+            except UnicodeDecodeError:
+                is_text = False
+            if not is_text:
+                raise self.error("this is not UTF-8 text; convert it, as with iconv -t utf-8")
+            yield block
+            if self._stored.seekable():
+                advance((self._stored.tell() >> 20) - done)
+                done = self._stored.tell() >> 20
 
     def _check_length(self, length: int, line: int | None) -> None:
         if length >= limits.LINE_BYTES:
