@@ -1,7 +1,7 @@
 """Intervals and tests for observations that share constituents, and distances between samples."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,28 +27,37 @@ def codes(labels: Iterable[Hashable]) -> Codes:
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.intp)
 
 
-def clustered_error(influence: Floats, first: Codes, second: Codes) -> tuple[float, int] | None:
-    """The two-way clustered error of a mean of centred terms, and its degrees of freedom.
+def two_way_error(
+    variance: Callable[[Codes], float], first: Codes, second: Codes
+) -> tuple[float, int] | None:
+    """An error and its degrees of freedom, given the variance under any one clustering.
 
     The variance is V1 + V2 - V12 (Cameron, Gelbach and Miller 2011). That can fall below one of its
     parts by chance, so the largest of the three is taken.
     """
-
-    def variance(clusters: Codes) -> tuple[float, int]:
-        _, compact = np.unique(clusters, return_inverse=True)
-        sums = np.bincount(compact, influence)
-        count = len(sums)
-        return count / max(count - 1, 1) * float(sums @ sums) / len(influence) ** 2, count
-
-    (by_first, n_first), (by_second, n_second) = variance(first), variance(second)
-    if min(n_first, n_second) < MIN_CLUSTERS:
+    first, second = (np.unique(each, return_inverse=True)[1] for each in (first, second))
+    if (count := int(min(first.max(), second.max())) + 1) < MIN_CLUSTERS:
         return None
-    by_both, _ = variance(first * (int(second.max()) + 1) + second)
-    total = max(by_first + by_second - by_both, by_first, by_second)
-    return math.sqrt(total), min(n_first, n_second) - 1
+    total = by_first = variance(first)
+    if not np.array_equal(first, second):
+        both = np.unique(first * (int(second.max()) + 1) + second, return_inverse=True)[1]
+        by_second = variance(second)
+        total = max(by_first + by_second - variance(both), by_first, by_second)
+    return math.sqrt(total), count - 1
 
 
-def _t_test(value: float, error: float, freedom: int) -> tuple[list[float], float]:
+def clustered_error(influence: Floats, first: Codes, second: Codes) -> tuple[float, int] | None:
+    """The two-way clustered error of a mean of centred terms, and its degrees of freedom."""
+
+    def variance(clusters: Codes) -> float:
+        sums = np.bincount(clusters, influence)
+        return len(sums) / (len(sums) - 1) * float(sums @ sums) / len(influence) ** 2
+
+    return two_way_error(variance, first, second)
+
+
+def t_test(value: float, error: float, freedom: int) -> tuple[list[float], float]:
+    """The 95% interval, and the two-sided p against zero."""
     from scipy.special import stdtr, stdtrit
 
     margin = float(stdtrit(freedom, 0.975)) * error
@@ -62,7 +71,7 @@ def clustered_mean(values: Floats, first: Codes, second: Codes) -> Estimate:
         return Estimate()
     mean = float(values.mean())
     error = clustered_error(values - mean, first, second)
-    return Estimate(mean, *_t_test(mean, *error)) if error else Estimate(mean)
+    return Estimate(mean, *t_test(mean, *error)) if error else Estimate(mean)
 
 
 def clustered_correlation(x: Floats, y: Floats, first: Codes, second: Codes) -> Estimate:
@@ -76,7 +85,7 @@ def clustered_correlation(x: Floats, y: Floats, first: Codes, second: Codes) -> 
         return Estimate(r)
     if abs(r) > 1 - 1e-12:
         return Estimate(r, [r, r], 0.0)
-    interval, p = _t_test(math.atanh(r), error[0] / (1 - r * r), error[1])
+    interval, p = t_test(math.atanh(r), error[0] / (1 - r * r), error[1])
     return Estimate(r, [math.tanh(end) for end in interval], p)
 
 
@@ -85,7 +94,7 @@ def mean_interval(values: Floats) -> list[float] | None:
     if len(values) < 2:
         return None
     error = float(values.std(ddof=1)) / math.sqrt(len(values))
-    return _t_test(float(values.mean()), error, len(values) - 1)[0]
+    return t_test(float(values.mean()), error, len(values) - 1)[0]
 
 
 def ranks(values: Floats) -> Floats:
