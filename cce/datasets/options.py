@@ -59,6 +59,36 @@ class Splitting(Options):
         return None if (self.branching or "").lower() in BRANCHINGS else self.branching
 
 
+def _key_pair(value: Any) -> tuple[str, str]:
+    ours, *theirs = values.parts(value, "=")
+    if len(theirs) > 1 or not all([ours, *theirs]):
+        raise ValueError(f"{value!r} is not a column, or OURS=THEIRS")
+    return ours, (theirs or [ours])[0]
+
+
+class Joining(Options):
+    """Another table, whose columns are added."""
+
+    table: Any = option(
+        None, values.DATA, "Add this table's columns to the rows that match.", keyword="join"
+    )
+    on: tuple[tuple[str, str], ...] = option(
+        (("compound", "compound"),),
+        values.several(Value(_key_pair), "A,OURS=THEIRS"),
+        "The columns that must match, in any case. [default: compound]",
+        keyword="join_on",
+    )
+
+    def idle(self) -> dict[str, Iterable[str]]:
+        """Keys need a table."""
+        return {"needs --join": ["join_on"] * (self.table is None)}
+
+    @property
+    def keys(self) -> list[str]:
+        """The input's columns that are read for it."""
+        return [] if self.table is None else [ours for ours, _ in self.on]
+
+
 class Wording(Options):
     """How a stimulus's cells become the text that a model reads."""
 
