@@ -171,7 +171,7 @@ def test_a_template_and_a_context_pool_the_compounds_own_tokens(tiny):
 
 @pytest.mark.parametrize(
     ("sentence", "message"),
-    [("The hot dogs sleep.", "not in its sentence"), ("A hot dog is a hot dog.", "occurs 2 times")],
+    [("The hot cats sleep.", "not in its sentence"), ("A hot dog is a hot dog.", "occurs 2 times")],
 )
 def test_a_compound_must_be_in_its_sentence_once(tiny, sentence, message):
     rows = [{"compound": "hot dog", "s": "A hot dog."}, {"compound": "hot dog", "s": sentence}]

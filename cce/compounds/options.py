@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from cce import values
 from cce.compounds.methods.registry import FITTED, METHODS
-from cce.datasets.options import Splitting
+from cce.datasets.options import Joining, Splitting
 from cce.messages import quote
 from cce.models.options import DEFAULT_EMBEDDER, Embedding, Runtime, Service, models
 from cce.options import Options, flag, group, option, refuse_any, seed
@@ -57,9 +57,12 @@ class EmbedOptions(Options):
     )
     embedding: Embedding = group(Embedding)
     splitting: Splitting = group(Splitting)
+    joining: Joining = group(Joining)
+    covariates: bool = flag("Add the Zipf frequency and length of the compound and of each part.")
     keep_unknown: bool = flag(
         "Keep an item whose compound a static:FILE lacks, for compose --fit or --train."
     )
+    seed: int = seed()
     dry_run: bool = flag("Count the texts that are cached, and the texts and requests to send.")
     list_texts: bool = flag("Print the distinct texts that need a vector, one a line.")
     skip_invalid: bool = rows.skip_invalid()
@@ -81,10 +84,13 @@ class EmbedOptions(Options):
         """Those of the kinds of model not named, and those that a listing has no use for."""
         local, hosted = Runtime.declarations(), Service.declarations()
         of_models = ["model", "pooling", "layer", "cache", "keys", "dry_run", *local, *hosted]
-        of_records = ["format", "fields", "escape", "vectors", "keep_unknown"]
+        of_records = ["format", "fields", "escape", "vectors", "keep_unknown", "covariates"]
         return idle_beside(self.models) | {
+            "needs --corpus": () if self.embedding.corpus else ["seed"],
             "does not apply to --list-texts": [*of_models, *of_records] if self.list_texts else (),
-            "does not apply to --dry-run": ["vectors", "keep_unknown"] if self.dry_run else (),
+            "does not apply to --dry-run": ["vectors", "keep_unknown", "covariates"]
+            if self.dry_run
+            else (),
         }
 
 
@@ -168,6 +174,8 @@ _VOCABULARY = values.DATA._replace(
     metavar=f"[FILE|{WORDFREQ}]",
     bare=OWN_WORDS,
 )
+_IN_SIGNATURE = """pooling layer prefix template context surface corpus samples parts average dtype
+    dimensions task_type"""
 _words = partial(option, section="Vocabulary")
 
 
@@ -191,10 +199,7 @@ class VocabularyOptions(Options):
         keyword="model",
         short="-m",
     )
-    embedding: Embedding = group(
-        Embedding,
-        without="pooling layer prefix template context surface dtype dimensions task_type".split(),
-    )
+    embedding: Embedding = group(Embedding, without=_IN_SIGNATURE.split())
 
 
 class NeighboursOptions(Options):

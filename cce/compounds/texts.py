@@ -1,10 +1,9 @@
 """The texts behind an item's vectors: alone, in a template, or in a sentence."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from cce.compounds.methods.registry import METHODS
-from cce.datasets.entries import SEPARATORS
+from cce.compounds.occurrences import Occurrence, placed
 from cce.datasets.items import ROLES, tidy
 from cce.messages import quote
 from cce.models.embedder import Text
@@ -12,7 +11,7 @@ from cce.models.options import Embedding
 from cce.records.fields import Path
 from cce.records.record import Record
 
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\ud7af]")
+OCCURRENCES = "--context"  # an item has this field while it is worked on
 
 
 def framed(word: str, template: str | None, prefix: str) -> Text:
@@ -22,16 +21,31 @@ def framed(word: str, template: str | None, prefix: str) -> Text:
     return Text(before + word + after, len(before), len(before) + len(word))
 
 
-def texts_of(item: Record, options: Embedding, prefix: str = "") -> dict[Path, Text]:
-    """The text behind each of an item's vectors."""
+def texts_of(item: Record, options: Embedding, prefix: str = "") -> list[dict[Path, Text]]:
+    """For each of an item's sentences, or once if it has none: the text behind each vector."""
     words = {("vectors", role): item[role] for role in ROLES} | _alternatives(item)
-    texts = {path: framed(word, options.template, prefix) for path, word in words.items()}
-    if options.context:
-        sentence, start, end = _in_context(item, options.context, options.surface)
-        texts["vectors", "compound"] = Text(
-            prefix + sentence, len(prefix) + start, len(prefix) + end
+    alone = {path: framed(word, options.template, prefix) for path, word in words.items()}
+    if OCCURRENCES in item:
+        return [alone | _in_place(Occurrence(*at), options, prefix) for at in item[OCCURRENCES]]
+    if options.parts == "in-context":
+        place = placed(
+            [item[role] for role in ROLES], *framed(item["compound"], options.template, "")
         )
-    return texts
+        if place.first_end is None:
+            raise item.error(f"{quote(item['compound'])} does not show where its parts are")
+        alone |= _in_place(place, options, prefix)
+    return [alone]
+
+
+def _in_place(place: Occurrence, options: Embedding, prefix: str) -> dict[Path, Text]:
+    spans = {"compound": (place.start, place.end)}
+    if options.parts == "in-context" and place.first_end and place.second_start:
+        spans |= {
+            "c1": (place.start, place.first_end),
+            "c2": (place.second_start, place.end),
+        }
+    text, shift = prefix + place.sentence, len(prefix)
+    return {("vectors", role): Text(text, a + shift, b + shift) for role, (a, b) in spans.items()}
 
 
 def _alternatives(item: Record) -> dict[Path, str]:
@@ -49,28 +63,7 @@ def _alternatives(item: Record) -> dict[Path, str]:
     return texts
 
 
-def _in_context(item: Record, context: str, surface: str | None) -> Text:
-    """The compound where it stands in its sentence, in any case and with any separator."""
-    item.require(context, "--context names the column of sentences")
-    sentence = tidy(item.short_text(context))
-    if surface and surface not in item:
-        item.require(surface, "--surface names the column of inflected forms")
-    form = tidy(str((surface and item[surface]) or item["compound"]))
-    pattern = SEPARATORS.pattern.join(map(re.escape, SEPARATORS.split(form)))
-    if not _UNSPACED_SCRIPT.search(form):
-        pattern = rf"(?<!\w){pattern}(?!\w)"
-    found = list(re.finditer(pattern, sentence, re.IGNORECASE))
-    found = [match for match in found if match[0] == form] or found
-    if not found:
-        raise item.error(
-            f"{quote(form)} is not in its sentence; --surface FIELD gives its form there"
-        )
-    if len(found) > 1:
-        raise item.error(f"{quote(form)} occurs {len(found)} times in its sentence")
-    return Text(sentence, *found[0].span())
-
-
 def distinct_texts(items: Iterable[Record], options: Embedding, prefix: str) -> Iterator[Text]:
     """Each text that the items need a vector for, once."""
-    texts = (text for item in items for text in texts_of(item, options, prefix).values())
-    yield from dict.fromkeys(texts)
+    every = (paths for item in items for paths in texts_of(item, options, prefix))
+    yield from dict.fromkeys(text for paths in every for text in paths.values())

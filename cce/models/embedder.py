@@ -76,6 +76,10 @@ class Embedder:
         """The texts of which the model is known to read a part as its unknown token."""
         return set()
 
+    def ending_inside_a_token(self, texts: Sequence[Text]) -> set[Text]:
+        """The texts in which one token holds the span's last character and the next."""
+        return set()
+
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
         """Answer for each text once, in any order, unless a refusal is to end the work."""
         raise NotImplementedError

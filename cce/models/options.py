@@ -13,6 +13,8 @@ DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_LANGUAGE_MODEL = "gpt2"
 _ENGINE = choice("engine", ["auto", "torch"])
 _LOCAL, _HOSTED = "Hugging Face models", "Hosted and static models"
+_IN_CONTEXT = "Compounds in context"
+_in_context = partial(option, section=_IN_CONTEXT)
 _local = partial(option, section=_LOCAL)
 _hosted = partial(option, section=_HOSTED)
 
@@ -113,12 +115,24 @@ class Embedding(Options):
     template: str | None = option(
         None, Value(_template), "Embed each text in a frame, as in 'They saw the {}.'"
     )
-    context: str | None = option(
-        None, text("FIELD"), "Embed each compound in the sentence that this column holds."
+    context: tuple[str, ...] | None = _in_context(
+        None,
+        values.NAMES._replace(repeats=None),
+        "Embed each compound in the sentence of each of these columns.",
     )
-    surface: str | None = option(
-        None, text("FIELD"), "The column with the compound's form in that sentence."
+    surface: str | None = _in_context(
+        None, text("FIELD"), "The column with its form there, where its lemma does not find it."
     )
+    corpus: str | None = _in_context(
+        None, values.FILE, "Embed each compound in sentences drawn from this plain text."
+    )
+    samples: int = _in_context(20, whole(1, 100_000), "The most sentences to draw a compound.")
+    parts: str = _in_context(
+        "alone",
+        choice("place", ["alone", "in-context"]),
+        "Embed each part on its own, or where it stands in the compound's sentence.",
+    )
+    average: bool = flag("One record a compound: the mean over its sentences.", section=_IN_CONTEXT)
     cache: bool = flag("Neither read nor store vectors.", True)
     runtime: Runtime = group(Runtime)
     service: Service = group(Service)
@@ -128,12 +142,34 @@ class Embedding(Options):
 
     def check(self) -> None:
         """Refuse the ways to frame a text that do not go together."""
+        frames = [self.template, self.context, self.corpus]
+        is_in_place = self.parts == "in-context"
         refuse_any(
             {
                 "--surface needs --context": self.surface and not self.context,
-                "--template and --context exclude each other": self.template and self.context,
+                "--surface gives one form, so it needs one column in --context": (
+                    self.surface and len(self.context or ()) > 1
+                ),
+                "--template, --context and --corpus exclude each other": sum(map(bool, frames)) > 1,
+                "--parts in-context needs --pooling span": (
+                    is_in_place and self.pooling not in (None, "span")
+                ),
             }
         )
+
+    def idle(self) -> dict[str, Any]:
+        """Those that are about sentences, where there are none."""
+        has_sentences = self.context or self.corpus
+        return {
+            "needs --corpus": () if self.corpus else ["samples"],
+            "needs --context or --corpus": () if has_sentences else ["average"],
+            "needs --context, --corpus or --template": () if self.is_framed else ["parts"],
+        }
+
+    @property
+    def is_framed(self) -> bool:
+        """Whether a compound is only a stretch of the text that the model reads."""
+        return bool(self.template or self.context or self.corpus)
 
 
 class CacheOptions(Options):

@@ -15,6 +15,7 @@ _SOURCES = {
     "google": "cce.models.hosted.google:GoogleEmbedder",
     "static": "cce.models.static.embedder:StaticEmbedder",
 }
+_OF_SPANS = {"pooling", "layer", "template", "context", "corpus"}
 
 
 def open_embedder(name: str, options: Embedding) -> Embedder:
@@ -31,10 +32,9 @@ def open_embedder(name: str, options: Embedding) -> Embedder:
     )
     embedder = kind(name, options)
     if not embedder.reads_spans:
-        for flag in ("pooling", "layers", "template", "context"):
-            if getattr(options, flag) is not None:
-                option = "--" + flag.removesuffix("s")
-                raise Error(f"{name} gives one vector a text, so {option} does not apply to it")
+        for keyword in sorted(options.given & _OF_SPANS):
+            flag = Embedding.declarations()[keyword].flag
+            raise Error(f"{name} gives one vector a text, so {flag} does not apply to it")
         if options.runtime.start_token is not None:
             raise Error(f"--start-token is for causal Hugging Face models, and not for {name}")
     return embedder

@@ -41,7 +41,7 @@ def _without_old_work(
     for record in records:
         done = stages_run(record)
         if stage in CHAINS and done:
-            run = (record.get(name) for name in ("model", "layer", "method"))
+            run = (record.get(name) for name in ("model", "layer", "method", "context_from"))
             source = (*map(str, run), str(Signature.of(record).without("compose", "score")))
             record = record.without(owned_by(done))
             if repeats.is_repeat(record, source):

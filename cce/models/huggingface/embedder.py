@@ -33,7 +33,7 @@ class LocalEmbedder(Embedder):
         super().__init__(name, options)
         self._network = network = open_network(name, options.runtime)
         profile = network.profile
-        pooling = options.pooling or ("span" if options.template or options.context else None)
+        pooling = options.pooling or ("span" if options.is_framed else None)
         if pooling is None and not profile.are_modules_known:
             raise Error(
                 f"the downloaded files of {name} do not show whether it has sentence-transformers "
@@ -126,6 +126,11 @@ class LocalEmbedder(Embedder):
         split = self._split([text.text for text in doubtful]) if doubtful else []
         pairs = zip(doubtful, split, strict=True)
         return {text for text, tokens in pairs if profile.unknown_token in tokens.ids}
+
+    def ending_inside_a_token(self, texts: Sequence[Text]) -> set[Text]:
+        """The texts in which one token holds the span's last character and the next."""
+        pairs = zip(texts, self._split([text.text for text in texts]) if texts else (), strict=True)
+        return {text for text, tokens in pairs if tokens.straddles(text.end)}
 
     def embed(self, texts: Sequence[Text], stop_at_refusal: bool) -> Iterator[Batch | Refusal]:
         """Refuse the texts that are too long or empty, and embed the rest in batches."""
