@@ -65,6 +65,25 @@ def test_neighbours_are_gensims_without_the_parts_and_their_forms(vectors):
     assert_same(row["predicted_neighbours"]["add"], nearest(vectors, added, OWN, 7))
 
 
+def test_overlap_and_literalness(tiny):
+    words = [
+        f"{a} {b}"
+        for a in "the a this they saw is of hot".split()
+        for b in "the a this they saw is of hot".split()
+    ]
+    texts = [*words, "red ball", "red", "ball", "idiom metaphor slang expression"]
+    given = [{"compound": text, "c1": "x", "c2": "x"} for text in texts]
+    made = {"model": tiny("bert"), "pooling": "mean"}
+    vectors = np.stack(cce.embed(given, **made)["vectors.compound"])
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    centred = unit - unit[:-4].mean(0)
+    w, u, v = (cosine(centred[:-4], each) for each in centred[-4:-1])
+    overlap = np.mean([w[np.argsort(part)[-50:]] for part in (u, v)])
+    [row] = cce.neighbours(cce.embed(["red ball"], **made), vocabulary=words).iloc
+    expected = row["density"] + overlap - unit[-4] @ unit[-1] / 2
+    assert (row["overlap"], row["literalness"]) == pytest.approx((overlap, expected), abs=1e-4)
+
+
 @given(arrays(np.float32, (3, 700), elements=st.integers(-40, 40)), st.integers(1, 800))
 def test_largest_is_a_stable_sort(values, count):
     assert np.array_equal(largest(values, count), np.argsort(-values, kind="stable")[:, :count])

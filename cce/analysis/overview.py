@@ -40,7 +40,11 @@ def overview(scores: Sequence[Record], style: str, seed: int) -> str:
             "like first": score["cosine_c1"],
             "like second": score["cosine_c2"],
             "closer to": _closer_to(score),
-            **({"density": score.get("density")} if has_neighbours else {}),
+            **(
+                {name: score.get(name) for name in ("density", "literalness")}
+                if has_neighbours
+                else {}
+            ),
         }
         for score in shown
     ]
@@ -108,7 +112,7 @@ def _legend(shown: Sequence[Record], column: str, meaning: str, has_ranks: bool)
         rivals = " and every word" * ("vocabulary" in Signature.of(shown[0]).settings["score"])
         lines.append(f"rank: 1 if the prediction is closer than every other compound here{rivals}.")
     if "neighbours" in Signature.of(shown[0]).stages:
-        lines.append("density: with its 50 nearest words. Literal compounds tend to have more.")
+        lines.append("density: with its 50 nearest words. It and literalness are lower for idioms.")
     if any(score.get("split_guessed") for score in shown):
         lines.append("If a guessed split is wrong, mark it yourself, as in book+store.")
     for model in dict.fromkeys(score["model"] for score in shown):

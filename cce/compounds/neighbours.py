@@ -12,6 +12,7 @@ from cce.compounds.options import NeighboursOptions
 from cce.compounds.triples import COMPOUND, VECTORS, item_groups
 from cce.compounds.vocabulary import Vocabularies, Vocabulary
 from cce.datasets.entries import SEPARATORS
+from cce.datasets.items import ROLES
 from cce.messages import note
 from cce.options import DEFAULT_LANGUAGE
 from cce.records.earlier import make_way
@@ -24,6 +25,7 @@ from cce.records.skipping import Skipper
 from cce.word_forms import forms_finder
 
 DENSITY_WORDS = 50
+_FIELDS = ("neighbours", "density", "overlap", "literalness")
 _ROUNDING = 1e-6  # of float32, on a unit vector
 
 
@@ -71,7 +73,7 @@ class _Space:
 
     def nearest(self, vectors: Matrix, own: list[list[int]], count: int) -> tuple[Codes, Matrix]:
         """The rows of each vector's nearest words, and their cosines, which are -inf past all."""
-        centred = _directions(vectors - self._centre)
+        centred = self._centred(vectors)
         cosines = centred @ self._vectors.T
         for row, left_out in zip(cosines, own, strict=True):
             row[left_out] = -np.inf
@@ -82,6 +84,13 @@ class _Space:
         exact[~centred.any(axis=1)] = -np.inf
         order = np.lexsort([rows, -exact])
         return np.take_along_axis(rows, order, axis=1), np.take_along_axis(exact, order, axis=1)
+
+    def mean_cosines(self, vectors: Matrix, rows: Codes) -> Matrix:
+        """Each vector's mean cosine with some words of its own."""
+        return np.asarray(np.vecdot(self._vectors[rows].mean(axis=1), self._centred(vectors)))
+
+    def _centred(self, vectors: Matrix) -> Matrix:
+        return _directions(vectors - self._centre)
 
 
 def _directions(matrix: Matrix) -> Matrix:
@@ -103,30 +112,49 @@ def _of_group(group: Group, vocabulary: Vocabulary, top: int) -> Iterator[Record
     for block in blocks(len(group)):
         rows = np.arange(len(group))[block]
         records = [group.record(row, with_vectors=True) for row in rows.tolist()]
-        own = [space.own_words(label) for label in group.labels[block]]
-        found: list[dict[str, Any]] = [dict.fromkeys(["neighbours", "density"]) for _ in records]
-        methods = dict.fromkeys(name for each in records for name in each.get("predicted", ()))
-        paths: list[Path] = [COMPOUND, *(("predicted", method) for method in methods)]
-        for path in () if space.is_flat else paths:
-            present = np.flatnonzero(group.has(path, rows)).tolist()
-            count = max(top, DENSITY_WORDS) if path == COMPOUND else top
-            vectors = normalise(group.matrix(path, rows[present]))
-            words, cosines = space.nearest(vectors, [own[at] for at in present], count)
-            for at, near, values in zip(present, words.tolist(), cosines.tolist(), strict=True):
-                listed = _listed([vocabulary.words[row] for row in near[:top]], values)
-                if path == COMPOUND:
-                    found[at] |= {"neighbours": listed, "density": _density(values)}
-                else:
-                    found[at].setdefault("predicted_neighbours", {})[path[1]] = listed
-        for record, fields in zip(records, found, strict=True):
+        found = _Found(group, rows, space, vocabulary)
+        if not space.is_flat:
+            found.add_compounds(top)
+            for method in dict.fromkeys(n for each in records for n in each.get("predicted", ())):
+                found.add_predictions(method, top)
+        for record, fields in zip(records, found.fields, strict=True):
             yield record.plus(**fields, signature=signature)
 
 
-def _listed(words: list[str], cosines: list[float]) -> list[dict[str, Any]]:
-    pairs = zip(words, cosines, strict=False)
-    return [{"word": word, "cosine": round(cosine, 6)} for word, cosine in pairs if cosine >= -1]
+class _Found:
+    """The new fields of some rows of a group."""
 
+    def __init__(self, group: Group, rows: Codes, space: _Space, vocabulary: Vocabulary) -> None:
+        self._group, self._rows, self._space, self._vocabulary = group, rows, space, vocabulary
+        self._own = [space.own_words(group.labels[row]) for row in rows]
+        self.fields: list[dict[str, Any]] = [dict.fromkeys(_FIELDS) for _ in rows]
 
-def _density(cosines: list[float]) -> float | None:
-    nearest = [cosine for cosine in cosines[:DENSITY_WORDS] if cosine >= -1]
-    return sum(nearest) / DENSITY_WORDS if len(nearest) == DENSITY_WORDS else None
+    def _nearest(self, path: Path, places: Codes, count: int) -> tuple[Matrix, Codes, Matrix]:
+        vectors = normalise(self._group.matrix(path, self._rows[places]))
+        return vectors, *self._space.nearest(vectors, [self._own[at] for at in places], count)
+
+    def _listed(self, rows: Codes, cosines: Matrix) -> list[dict[str, Any]]:
+        pairs = zip(rows.tolist(), cosines.tolist(), strict=False)
+        words = self._vocabulary.words
+        return [{"word": words[row], "cosine": round(c, 6)} for row, c in pairs if c >= -1]
+
+    def add_predictions(self, method: str, top: int) -> None:
+        places = np.flatnonzero(self._group.has(path := ("predicted", method), self._rows))
+        for at, *near in zip(places, *self._nearest(path, places, top)[1:], strict=True):
+            self.fields[at].setdefault("predicted_neighbours", {})[method] = self._listed(*near)
+
+    def add_compounds(self, top: int) -> None:
+        places = np.flatnonzero(self._group.has(COMPOUND, self._rows))
+        w, rows, cosines = self._nearest(COMPOUND, places, max(top, DENSITY_WORDS))
+        for at, near, values in zip(places, rows, cosines, strict=True):
+            self.fields[at]["neighbours"] = self._listed(near[:top], values)
+        if cosines.shape[1] < DENSITY_WORDS:
+            return
+        density = cosines[:, :DENSITY_WORDS].mean(axis=1, dtype=np.float64)
+        around = (self._nearest(("vectors", part), places, DENSITY_WORDS)[1] for part in ROLES[1:])
+        overlap = self._space.mean_cosines(w, np.hstack(list(around)))
+        measures = {"density": density, "overlap": overlap}
+        for phrase in self._vocabulary.figurative:
+            measures["literalness"] = density + overlap - np.vecdot(w, phrase) / 2
+        for index in np.flatnonzero(np.isfinite(density)):
+            self.fields[places[index]] |= {n: float(own[index]) for n, own in measures.items()}

@@ -26,9 +26,10 @@ from cce.options import DEFAULT_LANGUAGE
 from cce.records.groups import Group, GroupKey
 from cce.records.shapes import Shape
 from cce.records.signature import digest
-from cce.word_forms import forms_finder
+from cce.word_forms import base_language, forms_finder
 
 COMMONEST = 20_000
+_FIGURATIVE = "idiom metaphor slang expression"
 _MOST_WORDS = 1_000_000
 _WORDS = Shape(
     (("word",),),
@@ -36,7 +37,8 @@ _WORDS = Shape(
     texts=("word",),
     line_field="word",
 )
-_OF_THE_ITEMS = ("context", "surface")  # settings that a word on its own has no use for
+# The settings that a word on its own has no use for.
+_OF_THE_ITEMS = ("context", "surface", "corpus", "samples", "seed", "parts", "average")
 
 
 class Vocabulary(NamedTuple):
@@ -45,6 +47,7 @@ class Vocabulary(NamedTuple):
     words: list[str]
     forms: list[list[str]]  # of each word, those that its inflections share
     vectors: Matrix
+    figurative: Matrix  # the vector of _FIGURATIVE, as one row, or no row
     language: str
 
     @property
@@ -75,10 +78,10 @@ class Vocabularies:
             origin = _origin(group.key)
             layers = [other.key.layer for other in groups if _origin(other.key) == origin]
             language = self._language(group)
-            words, forms, vectors = self._get(group.key, names[origin], layers, language)
-            if vectors.shape[1] != group.size:
+            made = self._get(group.key, names[origin], layers, language)
+            if made.vectors.shape[1] != group.size:
                 raise Error(f"{group.key}: these vectors are not of the size that the model gives")
-            yield group, Vocabulary(words, forms, vectors, language)
+            yield group, Vocabulary(*made, language)
 
     def _language(self, group: Group) -> str:
         if language := self._options.language or group.key.signed.language:
@@ -196,13 +199,16 @@ def _embed(
     """At each layer, the words that the model can read."""
     texts = [framed(word, embedding.template, embedder.prefix) for word in words]
     embedder.expect(texts, skip_unknown=True)
+    # A service is sent only what the user named, and a lookup has no phrase.
+    has_phrase = base_language(language) == "en" and not (embedder.paid or embedder.is_lookup)
+    phrase = [framed(_FIGURATIVE, embedding.template, embedder.prefix)] * has_phrase
     embedder.cached = embedder.paid  # free vectors are kept as one matrix, which opens faster
     cache = VectorCache(embedder, embedding.cache)
     if embedder.paid and (unpaid := len(texts) - len(cache.get(texts))):
         note(f"sending {counted(unpaid, 'word')} of the vocabulary to {embedder.name}")
     with progress(f"vocabulary of {embedder.name}", len(texts)) as advance:
-        vectors, faults = fetch(embedder, cache, texts, True, advance, len(texts))
-    unread = embedder.with_unknown_token(texts).union(faults)
+        vectors, faults = fetch(embedder, cache, texts + phrase, True, advance, len(texts))
+    unread = embedder.with_unknown_token(texts).union(faults).intersection(texts)
     kept = {word: text for word, text in zip(words, texts, strict=True) if text not in unread}
     if not kept:
         raise Error(f"{embedder.name} can read no word of the vocabulary")
@@ -213,9 +219,9 @@ def _embed(
             f"read: {listing(missing, 5)}"
         )
     forms = list(map(forms_finder(language), kept))
+    rows = [*kept.values(), *(text for text in phrase if text in vectors)]
+    layers = (np.array([vectors[text][n] for text in rows]) for n in range(len(embedder.layers)))
     return [
-        word_matrices.Words(
-            list(kept), forms, normalise(np.array([vectors[text][index] for text in kept.values()]))
-        )
-        for index in range(len(embedder.layers))
+        word_matrices.Words(list(kept), forms, *np.split(normalise(matrix), [len(kept)]))
+        for matrix in layers
     ]

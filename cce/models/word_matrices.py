@@ -10,7 +10,7 @@ from cce.files import cache_folder
 from cce.messages import first_line, note
 
 # Raise this when the layout changes. Nothing here was paid for, so it is just made anew.
-_SUFFIX = ".1.safetensors"
+_SUFFIX = ".2.safetensors"
 
 
 class Words(NamedTuple):
@@ -19,6 +19,7 @@ class Words(NamedTuple):
     words: list[str]
     forms: list[list[str]]
     vectors: Matrix
+    figurative: Matrix  # one row, for a phrase about idioms, or none
 
 
 def _folder() -> Path:
@@ -32,7 +33,7 @@ def load(name: str) -> Words | None:
     except (OSError, ValueError):
         return None
     words, forms = tensor_files.from_bytes(arrays["words"])
-    return Words(words, forms, arrays["vectors"])
+    return Words(words, forms, arrays["vectors"], arrays["figurative"])
 
 
 def save(name: str, words: Words, model: str, layer: object) -> None:
@@ -40,6 +41,7 @@ def save(name: str, words: Words, model: str, layer: object) -> None:
     arrays: tensor_files.Arrays = {
         "words": tensor_files.as_bytes(words[:2]),
         "vectors": words.vectors,
+        "figurative": words.figurative,
     }
     about = {"model": model, "texts": str(len(words.words)), "layer": str(layer)}
     try:
