@@ -23,11 +23,14 @@ class Command(NamedTuple):
     stage: str  # a module of cce
     reads: bool = True
     writes_vectors: bool = False
+    summarises: bool = False
 
 
 COMMANDS = {
     "check": Command(
-        "Show how far a model's vector of a compound follows from its parts'.", "analysis.check"
+        "Show how far a model's vector of a compound follows from its parts'.",
+        "analysis.check",
+        summarises=True,
     ),
     "data": Command("Write the items or stimuli of a study.", "datasets.data", reads=False),
     "embed": Command(
@@ -44,9 +47,13 @@ COMMANDS = {
         "compounds.neighbours",
         writes_vectors=True,
     ),
-    "jsdiv": Command("Summarise scores for each model and method.", "analysis.jsdiv"),
+    "jsdiv": Command(
+        "Summarise scores for each model and method.", "analysis.jsdiv", summarises=True
+    ),
     "correlate": Command(
-        "Correlate scores with your own columns, such as ratings.", "analysis.correlate"
+        "Correlate scores with your own columns, such as ratings.",
+        "analysis.correlate",
+        summarises=True,
     ),
     "surprisal": Command(
         "Score words and sentences by their surprisal, in bits.",
@@ -54,7 +61,9 @@ COMMANDS = {
         writes_vectors=True,
     ),
     "accuracy": Command(
-        "Count the minimal pairs that a model, or people, get right.", "analysis.accuracy"
+        "Count the minimal pairs that a model, or people, get right.",
+        "analysis.accuracy",
+        summarises=True,
     ),
     "retention": Command(
         "Measure how much of a word later words keep, at each layer.",
@@ -80,7 +89,8 @@ def declarations(name: str) -> dict[str, Declaration]:
     command = COMMANDS[name]
     reading = Input.declarations() if command.reads else {}
     every = _options_class(name).declarations() | reading | Output.declarations()
-    return {key: each for key, each in every.items() if key != "vectors" or command.writes_vectors}
+    applies = {"vectors": command.writes_vectors, "pivot": command.summarises}
+    return {key: each for key, each in every.items() if applies.get(key, True)}
 
 
 class Call:
@@ -113,7 +123,12 @@ class Call:
             return
         from cce.formats.read import read_records
 
-        yield from run(read_records(self.input, self._stage.shape(self.options)), self.options)
+        results = run(read_records(self.input, self._stage.shape(self.options)), self.options)
+        if self.output.pivot:
+            from cce.formats.pivot import pivoted
+
+            results = pivoted(results, self.output.pivot)
+        yield from results
 
     def write(self, records: Iterable[Any]) -> None:
         """Write the results where and how the options say."""

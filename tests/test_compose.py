@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from sklearn.linear_model import Ridge
 
-from cce.compounds import folds, score
+from cce.compounds import folds, ranks
 from cce.datasets.entries import split_entry
 from cce.messages import Error
 from tests.helpers import (
@@ -296,7 +296,7 @@ def test_ranks_are_exact_where_all_cosines_are_nearly_one():
 
 
 def test_a_sampled_pool_gives_every_item_as_many_rivals(monkeypatch):
-    monkeypatch.setattr(score, "LARGEST_POOL", 150)
+    monkeypatch.setattr(ranks, "LARGEST_POOL", 150)
     opposite = [row | {"predicted": {"worst": -row["vectors"]["compound"]}} for row in embedded()]
     assert {(row["rank"], row["pool"]) for row in call("score", given=opposite)} == {(150, 150)}
 

@@ -27,6 +27,7 @@ ACCUMULATED = {
     "--columns": ("c1=a", "c2=b"),
     "--method": ("add", "ridge"),
     **dict.fromkeys(["--fields", "--by", "--with", "--text-by", "--highlight"], ("a", "b")),
+    **dict.fromkeys(["--field", "--control", "--cluster", "--join-on"], ("a", "b")),
 }
 OPERANDS = {"plot": ["umap"], "data": ["sanc"]}
 
@@ -38,6 +39,7 @@ def test_an_option_given_twice_accumulates_or_is_an_error(command, option):
     def parse(*values):
         arguments = [word for value in values for word in [flag, value][: 2 - option.is_flag]]
         needed = {"--text-by": ["--words", "word"], "--fields": ["--data"] * (command == "plot")}
+        needed["--join-on"] = ["--join", "table.csv"]
         needed["--model"] = ["--vocabulary", "wordfreq"] * (command == "score")
         arguments += [*OPERANDS.get(command, []), *needed.get(flag, [])]
         parsed = cce.get_command(None, command).make_context(command, arguments)
@@ -59,6 +61,7 @@ ALWAYS_USED = """
     --against --bins --baseline-size --field --with --spearman --unit --stride --scoring --pair
     --no-boundary-correction --words --then --label --pair-by --expect --log --to-end --data --path
     --context --language --columns --fields --partial --neighbours --vocabulary
+    --corpus --join --covariates --control --cluster --pivot
 """.split()
 LOCAL = "embed items.csv -m static:vectors.txt"
 HOSTED = "embed items.csv"
@@ -98,6 +101,12 @@ IDLE = {
     "--lambda-grid": "compose composed.jsonl --method add --lambda-grid 0,1,0.5",
     "--ridge-alpha": "compose composed.jsonl --ridge-alpha 2",
     "--train": "compose composed.jsonl --method add --train composed.jsonl",
+    "--samples": "embed items.csv --samples 3",
+    "--parts": "embed items.csv --parts in-context",
+    "--average": "embed items.csv --average",
+    "--join-on": "embed items.csv --join-on c1",
+    "--best-layer": "correlate scores.jsonl --best-layer --with baseline",
+    "--combine": "correlate scores.jsonl --combine",
     "--save": "compose composed.jsonl --method add --save fit.safetensors",
     "--fit": "compose composed.jsonl --method add --fit composed.jsonl",
     "--keep-unknown": f"{HOSTED} --keep-unknown",

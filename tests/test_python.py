@@ -37,6 +37,7 @@ def inputs(tiny):
     composed = call("compose", given=rated)
     return {
         "items": [{"compound": phrase, "rating": n} for n, phrase in enumerate(PHRASES)],
+        "signed": call("embed", "-m", tiny("bert"), given=[{"compound": "red ball"}]),
         "embedded": rated,
         "composed": composed,
         "scores": call("score", given=composed),
@@ -57,6 +58,7 @@ CALLS = [
         {"method": ["add", "ridge"], "folds": 3},
     ),
     ("score", "--rank prediction", "composed", {"rank": "prediction"}),
+    ("neighbours", "--top 1", "signed", {"top": 1}),
     ("jsdiv", "--by c1 --against add", "scores", {"by": "c1", "against": "add"}),
     ("correlate", "--with rating --spearman", "scores", {"with_": "rating", "spearman": True}),
     (

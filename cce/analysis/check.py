@@ -26,6 +26,7 @@ def check(records: Iterable[Fields], options: CheckOptions) -> Iterator[Record]:
     items = whole(records, shape(options), options.compose.partial)
     embedding = copy(options.embed)
     embedding.keep_unknown = options.compose.fit is not None
+    embedding.seed = options.compose.seed
     composed = compose(embed.embed(items, embedding), options.compose)
     if options.neighbours:
         from cce.compounds.neighbours import neighbours
@@ -42,7 +43,7 @@ def check(records: Iterable[Fields], options: CheckOptions) -> Iterator[Record]:
 def write(records: Iterable[Record], options: CheckOptions, output: Output) -> None:
     """In a format for people, the scores are a page that explains itself."""
     style = output_format(output)
-    if FORMATS[style].reader or options.summary or output.fields:
+    if FORMATS[style].reader or options.summary or output.fields or output.pivot:
         write_records(records, output)
         return
     from cce.analysis.overview import overview

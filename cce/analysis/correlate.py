@@ -1,144 +1,175 @@
-"""Correlations of a score with the user's own numeric columns, such as human ratings."""
+"""Correlations of scores with the user's own numeric columns, such as human ratings."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import orjson
 
-from cce import stats
-from cce.analysis.observations import RUN_SCORE, Observations, SampleKey
+from cce.analysis.columns import Column, numeric, require_numbers, users_own
+from cce.analysis.comparisons import Comparison
+from cce.analysis.observations import RUN_SCORE, Observations, SampleKey, rivals_of
 from cce.analysis.options import CorrelateOptions
-from cce.arrays import Floats
 from cce.datasets.items import ROLES
-from cce.messages import Error, note, quote
+from cce.datasets.joining import joined
+from cce.messages import Error, quote
 from cce.records.earlier import kept_origins, resume
-from cce.records.fields import GROUP_FIELDS, owned_by, stages_run
+from cce.records.fields import stages_run
 from cce.records.groups import GroupKey, hashable
-from cce.records.numbers import MISSING, SAY_WHICH, TRUTHS, readings
 from cce.records.parts import whole
 from cce.records.record import Fields, Record
 from cce.records.shapes import Shape, stream_shape
 from cce.records.signature import digest
 
-_UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
-_MOST_STRAYS = 1000  # a column with more texts than this is one of texts
-
-
-class _Column:
-    """One of the user's columns. Numbers that are spelled as text count, if one mark reads all."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.marks = {".", ","}
-        self.numbers = 0
-        self._doubt: str | None = None
-        self._strays: dict[str, str] = {}  # the first few texts, with where each stood
-
-    def read(self, value: Any, where: str) -> dict[Any, float]:
-        """The value under each key that the observations may be asked for."""
-        if isinstance(value, str):
-            if (text := value.strip().lower()) not in TRUTHS:
-                return {} if text in MISSING else self._read_text(value, where)
-            value = TRUTHS[text]
-        if not isinstance(value, int | float):
-            return {} if value is None else self._read_text(str(value), where)
-        self.numbers += 1
-        return {self.name: float(value)}
-
-    def _read_text(self, text: str, where: str) -> dict[Any, float]:
-        values = {} if len(self._strays) > _MOST_STRAYS else readings(text.strip())
-        if not self.marks.intersection(values):
-            if len(self._strays) <= _MOST_STRAYS:
-                self._strays.setdefault(text, where)
-            return {}
-        self.numbers += 1
-        self.marks.intersection_update(values)
-        if len(set(values.values())) > 1:
-            self._doubt = self._doubt or f"the mark in {text} at {where} {SAY_WHICH}"
-        return {(self.name, mark): value for mark, value in values.items()}
-
-    def fault(self) -> str | None:
-        for text, where in self._strays.items():
-            return f"{where} has the text {quote(text)} in it"
-        return self._doubt if len(self.marks) > 1 else None
-
-    def is_meant_as_numbers(self) -> bool:
-        return self.numbers >= max(len(self._strays), 1) and len(self._strays) <= _MOST_STRAYS
-
-    def values(self, sample: Observations) -> Floats:
-        plain = sample[self.name]
-        return np.where(np.isnan(plain), sample[self.name, max(self.marks)], plain)
-
-
-@lru_cache(maxsize=256)
-def _users_own(names: tuple[str, ...], stages: tuple[str, ...], kept: tuple[str, ...]) -> list[str]:
-    ours = {*owned_by(stages), *GROUP_FIELDS, *kept, *ROLES, "method", "split_guessed"}
-    return [name for name in names if name not in ours and not _UNNAMED.fullmatch(name)]
-
-
-def _choose(columns: dict[str, _Column], are_named: bool, field: str) -> list[_Column]:
-    for column in columns.values() if are_named else ():
-        if fault := column.fault():
-            raise Error(f"--with: {quote(column.name)} is not a column of numbers: {fault}")
-        if not column.numbers:
-            raise Error(f"--with: no record has a number for {quote(column.name)}")
-    meant = [column for column in columns.values() if column.is_meant_as_numbers()]
-    complaints = [f"{quote(c.name)} is left out, since {c.fault()}" for c in meant if c.fault()]
-    if len(complaints) == len(meant):
-        raise Error(
-            "; ".join([f"there is no numeric column to correlate {field} with", *complaints[:1]])
-        )
-    for complaint in complaints:
-        note(complaint)
-    return [column for column in meant if not column.fault()]
+_RESULTS = {"field", "with", "n", "r", "r_ci", "p", "delta_ll", "weights", "signature"}
 
 
 def shape(options: CorrelateOptions) -> Shape:
     """What `correlate` reads."""
-    read = stream_shape(RUN_SCORE, options.field, names=(*ROLES, "method", *options.others))
-    return replace(read, numbers=(options.field,))
+    labels = (*options.by, *options.cluster)
+    names = (*options.fields, *options.others, *options.control, *labels, *options.joining.keys)
+    # With another table, any of the fields may be in that one.
+    needs = options.fields[:1] if options.joining.table is None else options.joining.keys
+    read = stream_shape(RUN_SCORE, *needs, names=(*ROLES, "method", *names))
+    conditions = tuple(name for name in options.by if name not in ROLES)
+    return replace(read, numbers=options.fields, labels=labels, conditions=conditions)
 
 
 def correlate(records: Iterable[Fields], options: CorrelateOptions) -> Iterator[Record]:
-    """One record for each group, method and column: those named, or all that hold numbers."""
-    field, named, spearman = options.field, options.others, options.spearman
-    samples: dict[SampleKey, Observations] = {}
-    columns = {name: _Column(name) for name in named}
-    for record in whole(records, shape(options), options.partial):
-        record = resume(record, field)
-        if field not in record:
-            raise record.error(f"there is no {quote(field)}; {RUN_SCORE}, or choose a --field")
-        kept = kept_origins(record)
-        numbers: dict[Any, float | None] = {}
-        for name in named or _users_own(tuple(record), stages_run(record), tuple(kept)):
-            if name != field or named:
-                column = columns.get(name) or columns.setdefault(name, _Column(name))
-                numbers |= column.read(record.get(name), record.where)
-        numbers[field] = record.number(field)
-        # Another stage's results may be among the columns, and its models are not pooled either.
-        others = tuple((name, hashable(value)) for name, value in kept.items())
-        key = SampleKey(GroupKey.of(record), others, hashable(record.get("method")))
-        (samples.get(key) or samples.setdefault(key, Observations(field))).add(record, numbers)
+    """One record for each group, method, field and column: those named, or all with numbers."""
+    if clashes := _RESULTS.intersection(options.by):
+        raise Error(f"--by {min(clashes)} would be overwritten by the summary; rename that field")
+    read = _Reader(options)
+    given = (resume(r, options.fields[0]) for r in whole(records, shape(options), options.partial))
+    for record in joined(given, options.joining, shape(options)):
+        read.add(record)
+    controls, columns = read.controls(), read.columns()
+    layered = _layers_together(read.samples, options.best_layer)
+    rivals = rivals_of(layered, options.against_model) if options.against_model else {}
+    sets = [options.fields] if options.combine else [(field,) for field in options.fields]
+    for key, layers in layered.items():
+        for fields in sets:
+            own = Observations.aligned(list(layers.values()), fields)
+            pair = None
+            if key in rivals:
+                pair = Observations.aligned(
+                    [*layers.values(), *layered[rivals[key]].values()], fields
+                )
+            if not own[0].items or (pair and not pair[0].items):
+                raise Error(
+                    f"{key.group}: the {'models' if own[0].items else 'layers'} have no rows in "
+                    "common; make them from one input, with the same columns"
+                )
+            settings = _settings(options, key, fields, read.clustering) | own[0].settings
+            signature = str(key.group.signed.then("correlate", settings))
+            for column in columns:
+                if column.name in fields and not options.others:
+                    continue
+                if np.isnan(column.values(own[0])).all():
+                    continue
+                compare = Comparison(options, fields, column, controls)
+                results = compare.of(own, list(layers))
+                if options.against_model:
+                    results |= compare.against(pair, len(layers))
+                chosen = key.group._replace(layer=results.pop("layer"), signature=None)
+                names = {"method": key.method, "field": "+".join(fields), "with": column.name}
+                yield Record(chosen.fields() | dict(key.by) | names | results).plus(
+                    signature=signature
+                )
 
-    chosen = _choose(columns, bool(named), field)
-    settings = {"field": field, "kind": "spearman" if spearman else "pearson"}
+
+class _Reader:
+    """Sorts records into samples."""
+
+    def __init__(self, options: CorrelateOptions) -> None:
+        self._options = options
+        self.samples: dict[SampleKey, Observations] = {}
+        self.clustering: str | None = ":".join(options.cluster) or None
+        self._columns = {name: Column(name) for name in (*options.others, *options.control)}
+        self._not_rated = {*options.fields, *options.control, *options.by, *options.cluster}
+        self._unseen = set(options.by)
+
+    def add(self, record: Record) -> None:
+        options, columns = self._options, self._columns
+        kept = kept_origins(record)
+        own = users_own(tuple(record), stages_run(record), tuple(kept))
+        rated = options.others or [name for name in own if name not in self._not_rated]
+        numbers: dict[Any, float | None] = {}
+        for name in (*rated, *options.control):
+            column = columns.get(name) or columns.setdefault(name, Column(name))
+            numbers |= column.read(record.get(name), record.where)
+        for field in options.fields:
+            if field not in record:
+                raise record.error(f"there is no {quote(field)}; {RUN_SCORE}, or choose a --field")
+            numbers[field] = record.number(field)
+        self._unseen.difference_update(record if self._unseen else ())
+        # Another stage's results may be among the columns, and its models are not pooled either.
+        splits = kept | {name: record.get(name) for name in options.by}
+        by = tuple((name, hashable(value)) for name, value in splits.items())
+        key = SampleKey(GroupKey.of(record), by, hashable(record.get("method")))
+        identity = None
+        if options.best_layer or options.against_model:
+            row = {name: record.get(name) for name in (*ROLES, "context_from", *own)}
+            known = {n: v for n, v in row.items() if v is not None and n not in options.fields}
+            identity = hash(orjson.dumps(known, default=str, option=orjson.OPT_SORT_KEYS))
+        sample = self.samples.get(key) or self.samples.setdefault(key, Observations())
+        sample.add(record, numbers, self._clusters(record), identity)
+
+    def _clusters(self, record: Record) -> Sequence[object]:
+        if self._options.cluster:
+            return [record.require(name, "--cluster names it") for name in self._options.cluster]
+        if record.get("c1") is not None:
+            return ()
+        self.clustering = "stimulus"
+        if (text := record.get("text", record.get("line"))) is not None:
+            return [text]
+        # The rows of a word that many people read have one surprisal, to the last digit.
+        value = record.get("surprisal")
+        return [record.where if value is None else value]
+
+    def controls(self) -> list[Column]:
+        require_numbers(own := [self._columns[n] for n in self._options.control], "--control")
+        return own
+
+    def columns(self) -> list[Column]:
+        if self._unseen:
+            raise Error(f"no record has the field {quote(min(self._unseen))}, which --by names")
+        if named := [self._columns[name] for name in self._options.others]:
+            require_numbers(named, "--with")
+            return named
+        rated = (each for name, each in self._columns.items() if name not in self._not_rated)
+        return numeric(rated, self._options.fields[0])
+
+
+def _layers_together(
+    samples: dict[SampleKey, Observations], together: bool
+) -> dict[SampleKey, dict[Any, Observations]]:
+    """Each sample by its layer: alone, or with the other layers of its model."""
+    layered: dict[SampleKey, dict[Any, Observations]] = defaultdict(dict)
     for key, sample in samples.items():
-        group = key.group._replace(signature=None).fields()
-        beside = {n: digest([v]) if "signature" in n else v for n, v in key.by}
-        extended = str(key.group.signed.then("correlate", settings | beside | sample.settings))
-        group.update(key.by)
-        scores = sample[field]
-        for column in chosen:
-            if np.isnan(values := column.values(sample)).all():
-                continue
-            both = ~np.isnan(scores) & ~np.isnan(values)
-            x, y = (
-                stats.ranks(each[both]) if spearman else each[both] for each in (scores, values)
-            )
-            r = stats.clustered_correlation(x, y, *(side[both] for side in sample.constituents))
-            yield Record(group | {"method": key.method, "with": column.name}).plus(
-                n=len(x), r=r.value, r_ci=r.interval, p=r.p, signature=extended
-            )
+        model = key._replace(group=key.group._replace(layer=None)) if together else key
+        layered[model][key.group.layer] = sample
+    if together and max(map(len, layered.values())) < 2:
+        raise Error("--best-layer needs several layers; start from `cce embed --layer all`")
+    return {
+        key: dict(sorted(layers.items(), key=lambda entry: str(entry[0]).zfill(9)))
+        for key, layers in layered.items()
+    }
+
+
+def _settings(
+    options: CorrelateOptions, key: SampleKey, fields: Sequence[str], clustering: str | None
+) -> dict[str, object]:
+    others = {n: digest([v]) if "signature" in n else v for n, v in key.by if n not in options.by}
+    return {
+        "field": ":".join(fields),
+        "kind": "spearman" if options.spearman else "pearson",
+        "control": ":".join(options.control) or None,
+        "cluster": clustering,
+        "against_model": options.against_model,
+        "layer": "best" if options.best_layer else None,
+        "held_out_seed": options.seed if options.holds_out else None,
+        **others,
+    }

@@ -13,7 +13,7 @@ from cce import stats
 from cce.analysis.observations import (
     Observations,
     SampleKey,
-    find_model,
+    rivals_of,
     score_samples,
     scores_shape,
 )
@@ -84,7 +84,7 @@ def jsdiv(records: Iterable[Fields], options: JsdivOptions) -> Iterator[Record]:
 
 def _clustered_mean(sample: Observations, values: Floats) -> Estimate:
     known = ~np.isnan(values)
-    return stats.clustered_mean(values[known], *(side[known] for side in sample.constituents))
+    return stats.clustered_mean(values[known], *(side[known] for side in sample.clusters))
 
 
 def _describe(sample: Observations, options: JsdivOptions) -> dict[str, Any]:
@@ -146,27 +146,13 @@ def _rival_samples(
     samples: dict[SampleKey, Observations], name: str
 ) -> dict[SampleKey, Observations]:
     """For each sample of another model, the named model's of the same items and method."""
-    model = find_model(name, (key.group.model for key in samples), "--against-model")
-    candidates = defaultdict(list)
-    for key in (key for key in samples if key.group.model == model):
-        candidates[key.group.dataset, key.by, key.method].append(key)
-    rivals = {}
-    for key, sample in samples.items():
-        alike = (
-            [] if key.group.model == model else candidates[key.group.dataset, key.by, key.method]
-        )
-        alike = [other for other in alike if other.group.layer == key.group.layer] or alike
-        if len(alike) > 1:
-            raise Error(f"--against-model: {name} has several layers or signatures here; keep one")
-        if alike:
-            rivals[key] = rival = samples[alike[0]]
-            if len({*sample.present("pool"), *rival.present("pool")}) > 1:
-                raise Error(
-                    f"--against-model: {key.group.model} and {name} were ranked among different "
-                    "numbers of compounds; score both on the same items"
-                )
+    rivals = {key: samples[rival] for key, rival in rivals_of(samples, name).items()}
+    for key, rival in rivals.items():
+        if len({*samples[key].present("pool"), *rival.present("pool")}) > 1:
+            raise Error(
+                f"--against-model: {key.group.model} and {name} were ranked among different "
+                "numbers of compounds; score both on the same items"
+            )
     if not any("rank" in rival.names for rival in rivals.values()):
-        raise Error(
-            "--against-model compares ranks, which need another model and 100 compounds or more"
-        )
+        raise Error("--against-model compares ranks, which need 100 compounds or more")
     return rivals

@@ -2,7 +2,8 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from sys import intern
@@ -42,16 +43,23 @@ class SampleKey(NamedTuple):
 class Observations:
     """Numbers by name, with NaN for null. They come out sorted, whatever order they came in.
 
-    Rows with one item and one `score` are one observation, however often it is repeated.
+    Rows with one item and the same `scores` are one observation, however often it is repeated.
     """
 
-    def __init__(self, score: str) -> None:
-        self._score = score
+    def __init__(self, *scores: str) -> None:
+        self._scores = scores
         self._items: list[tuple[str, ...]] = []
-        self._columns: dict[Any, array[float]] = {}
+        self._columns: dict[Any, Any] = {}  # arrays of doubles
+        self._identities: list[int] = []
 
-    def add(self, record: Record, numbers: dict[Any, float | None]) -> None:
-        """Take one record's numbers."""
+    def add(
+        self,
+        record: Record,
+        numbers: dict[Any, float | None],
+        clusters: Sequence[object] = (),
+        identity: int | None = None,
+    ) -> None:
+        """Take one record's numbers. Its `identity` finds the same row in another sample."""
         count = len(self._items)
         for name, value in numbers.items():
             if value is not None:
@@ -59,7 +67,37 @@ class Observations:
                 if len(column) < count:
                     column.extend([math.nan] * (count - len(column)))
                 column.append(value)
-        self._items.append(tuple(intern(str(record.get(role))) for role in ROLES))
+        labels = (*map(record.get, ROLES), *clusters)
+        self._items.append(tuple(intern(str(label)) for label in labels))
+        if identity is not None:
+            self._identities.append(identity)
+
+    @staticmethod
+    def aligned(samples: Sequence["Observations"], scores: Sequence[str]) -> list["Observations"]:
+        """The rows that all these samples have, as the same observations in the same order."""
+        places = [sample._places() for sample in samples] if samples[1:] else []
+        shared = [key for key in places[0] if all(key in own for own in places)] if places else []
+        views = []
+        for index, sample in enumerate(samples):
+            views.append(view := Observations(*scores))
+            view._items, view._columns = sample._items, sample._columns
+            if places:
+                rows = [places[index][key] for key in shared]
+                view._items = [samples[0]._items[places[0][key]] for key in shared]
+                view._columns = {name: sample._unsorted(name)[rows] for name in sample.names}
+        every = [view._unsorted(score) for view in views for score in scores]
+        merged = views[0]._merged(every) if views[0]._items else (np.arange(0), np.arange(0))
+        for view in views:
+            view._observations = merged
+        return views
+
+    def _places(self) -> dict[tuple[int, int], int]:
+        seen: Counter[int] = Counter()
+        places = {}
+        for row, identity in enumerate(self._identities):
+            seen[identity] += 1
+            places[identity, seen[identity]] = row
+        return places
 
     @property
     def names(self) -> list[Any]:
@@ -75,18 +113,23 @@ class Observations:
     @cached_property
     def _observations(self) -> tuple[Codes, Codes]:
         """The rows in order, and for each the number of the observation that it is or repeats."""
+        return self._merged([self._unsorted(score) for score in self._scores])
+
+    def _merged(self, scores: list[Floats]) -> tuple[Codes, Codes]:
         place = {item: index for index, item in enumerate(sorted(set(self._items)))}
         item_rank = np.array([place[item] for item in self._items])
-        scores = self._unsorted(self._score)
         columns = (self._unsorted(name) for name in sorted(self._columns, key=str))
-        order = np.lexsort([*columns, scores, item_rank])
-        is_repeat = (np.diff(item_rank[order]) == 0) & (np.diff(scores[order]) <= _ROUNDING)
-        is_repeat &= item_rank[order][1:] != place.get(_NO_ITEM)
+        order = np.lexsort([*columns, *reversed(scores), item_rank])
+        ranks, values = item_rank[order], np.array(scores)[:, order]
+        are_null = np.isnan(values[:, 1:]) & np.isnan(values[:, :-1])
+        is_repeat = ((abs(np.diff(values)) <= _ROUNDING) | are_null).all(axis=0)
+        is_item = np.array([item[: len(ROLES)] != _NO_ITEM for item in place])
+        is_repeat &= (np.diff(ranks) == 0) & is_item[ranks[1:]] & ~are_null.all(axis=0)
         return order, np.cumsum([0, *~is_repeat])
 
     @cached_property
     def items(self) -> list[tuple[str, ...]]:
-        """Each observation's compound, c1 and c2."""
+        """Each observation's compound, c1 and c2, and any clusters that it was given."""
         return [self._items[index] for index in self._drawn_rows.tolist()]
 
     @property
@@ -99,10 +142,18 @@ class Observations:
         """Its part of a summary's signature."""
         return {"repeats": "merged" if self.has_repeats else None}
 
+    @property
+    def has_own_clusters(self) -> bool:
+        """Whether its clusters are not the constituents."""
+        return len(self._items[0]) > len(ROLES)
+
     @cached_property
-    def constituents(self) -> tuple[Codes, Codes]:
-        """Each observation's cluster by c1, and by c2."""
-        first, second = (codes(item[side].casefold() for item in self.items) for side in (1, 2))
+    def clusters(self) -> tuple[Codes, Codes]:
+        """Each observation's two clusters: those that it was given, or else its c1 and its c2."""
+        labels = [
+            item[len(ROLES) :] or [part.casefold() for part in item[1:]] for item in self.items
+        ]
+        first, second = (codes(own[side] for own in labels) for side in (0, -1))
         return first, second
 
     def __getitem__(self, name: Any) -> Floats:
@@ -135,6 +186,25 @@ def find_model(name: str, present: Iterable[Any], option: str) -> str:
     if len(named) != 1:
         raise Error(f"{option}: no model {quote(name)}; there are {listing(models)}")
     return named[0]
+
+
+def rivals_of(keys: Collection[SampleKey], name: str) -> dict[SampleKey, SampleKey]:
+    """For each sample of another model, the `--against-model`'s of the same items and method."""
+    model = find_model(name, (key.group.model for key in keys), "--against-model")
+    candidates = defaultdict(list)
+    for key in (key for key in keys if key.group.model == model):
+        candidates[key.group.dataset, key.by, key.method].append(key)
+    rivals = {}
+    for key in (key for key in keys if key.group.model != model):
+        alike = candidates[key.group.dataset, key.by, key.method]
+        alike = [other for other in alike if other.group.layer == key.group.layer] or alike
+        if len(alike) > 1:
+            raise Error(f"--against-model: {name} has several layers or signatures here; keep one")
+        if alike:
+            rivals[key] = alike[0]
+    if not rivals:
+        raise Error(f"--against-model needs another model than {name}, on the same data set")
+    return rivals
 
 
 def score_samples(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from cce.compounds.options import ComposeOptions, EmbedOptions, NeighboursOptions, ScoreOptions
-from cce.options import Options, flag, group, option, seed
+from cce.datasets.options import Joining
+from cce.options import Options, flag, group, option, refuse_any, seed
 from cce.records import options as rows
 from cce.values import NAMES, choice, text, whole
 
@@ -14,7 +15,7 @@ class CheckOptions(Options):
     """The options of `check`: those of its three stages."""
 
     embed: EmbedOptions = group(
-        EmbedOptions, without=["dry_run", "list_texts", "shard", "keep_unknown"]
+        EmbedOptions, without=["dry_run", "list_texts", "shard", "keep_unknown", "seed"]
     )
     compose: ComposeOptions = group(ComposeOptions)
     score: ScoreOptions = group(ScoreOptions)
@@ -51,12 +52,53 @@ class JsdivOptions(Options):
 class CorrelateOptions(Options):
     """The options of `correlate`."""
 
-    field: str = option("cosine", _FIELD, "The score to correlate.")
+    fields: tuple[str, ...] = option(
+        ("cosine",), NAMES, "The scores to correlate. [default: cosine]", keyword="field"
+    )
     others: tuple[str, ...] = option(
         (), NAMES, "Only these columns. [default: every numeric one]", keyword="with_"
     )
     spearman: bool = flag("Rank correlation, in place of Pearson's.")
+    by: tuple[str, ...] = option((), NAMES, "Split further by these fields.")
+    control: tuple[str, ...] = option(
+        (), NAMES, "Give the partial correlation, with these held constant, and delta_ll."
+    )
+    cluster: tuple[str, ...] = option(
+        (),
+        NAMES,
+        "One or two fields whose values mark the rows that are not independent. [default: c1,c2, "
+        "or else the stimulus]",
+    )
+    against_model: str | None = option(
+        None, text("MODEL"), "Test each correlation's difference from this model's."
+    )
+    best_layer: bool = flag("Choose the layer on some items, and score it on the others.")
+    combine: bool = flag("Fit the fields together on some items, and score that on the others.")
+    joining: Joining = group(Joining)
+    seed: int = seed()
     partial: bool = rows.partial()
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether anything is fitted or chosen."""
+        return self.best_layer or self.combine
+
+    def check(self) -> None:
+        """Refuse a column in two roles."""
+        twice = min({*self.fields, *self.others}.intersection(self.control), default="")
+        refuse_any(
+            {
+                "--combine needs two fields or more in --field": (
+                    self.combine and len(self.fields) < 2
+                ),
+                "--cluster takes one or two fields": len(self.cluster) > 2,
+                f"{twice} is both correlated and a --control": twice,
+            }
+        )
+
+    def idle(self) -> dict[str, Iterable[str]]:
+        """Only folds are drawn at random."""
+        return {"needs --best-layer or --combine": () if self.holds_out else ["seed"]}
 
 
 class AccuracyOptions(Options):

@@ -145,7 +145,7 @@ def plot(
 ) -> "Figure | DataFrame":
     """Draw a matplotlib figure, or with `data` give the numbers in it.
 
-    The kinds are density, dominance, umap, layers, correlation, surprisal and retention.
+    The kinds are density, dominance, umap, layers, scatter, correlation, surprisal and retention.
 
     >>> cce.plot("density", cce.check(cce.data("sanc"))).savefig("density.pdf")
     """

@@ -49,6 +49,10 @@ class _OfWholeRun(_Reading, total=False):
     partial: bool
 
 
+class _Summarising(_OfWholeRun, total=False):
+    pivot: Names
+
+
 class _Skipping(TypedDict, total=False):
     skip_invalid: bool
 
@@ -89,13 +93,23 @@ class _Fetching(_Running, _Language, total=False):
     keys: File | None
 
 
-class _Embedding(_Fetching, _Model, total=False):
+class _Joining(TypedDict, total=False):
+    join: Source | None
+    join_on: Names
+
+
+class _Embedding(_Fetching, _Model, _Joining, total=False):
+    covariates: bool
     pooling: Literal["cls", "mean", "last", "span"] | None
     layer: int | Iterable[int | str] | str | None
     prefix: str | None
     template: str | None
-    context: str | None
+    context: Names | None
     surface: str | None
+    corpus: File | None
+    samples: int
+    parts: Literal["alone", "in-context"]
+    average: bool
     split: Literal["first", "last"] | None
     joiner: str | None
     branching: str | None
@@ -104,7 +118,7 @@ class _Embedding(_Fetching, _Model, total=False):
     task_type: str | None
 
 
-class Embed(_Embedding, _RowByRow, total=False):
+class Embed(_Embedding, _RowByRow, _Seeded, total=False):
     """Those of `embed`."""
 
     keep_unknown: bool
@@ -146,14 +160,14 @@ class Score(_Words, _Seeded, total=False):
     rank: Literal["compound", "prediction"]
 
 
-class Check(_Embedding, _Composing, Score, _Nearest, total=False):
+class Check(_Embedding, _Composing, Score, _Nearest, _Summarising, total=False):
     """Those of `check`."""
 
     neighbours: bool
     summary: bool
 
 
-class Jsdiv(_OfWholeRun, _Seeded, total=False):
+class Jsdiv(_Summarising, _Seeded, total=False):
     """Those of `jsdiv`."""
 
     by: Names
@@ -163,12 +177,18 @@ class Jsdiv(_OfWholeRun, _Seeded, total=False):
     baseline_size: int | None
 
 
-class Correlate(_OfWholeRun, total=False):
+class Correlate(_Summarising, _Joining, _Seeded, total=False):
     """Those of `correlate`."""
 
-    field: str
+    field: Names
     with_: Names
     spearman: bool
+    by: Names
+    control: Names
+    cluster: Names
+    against_model: str | None
+    best_layer: bool
+    combine: bool
 
 
 class _Wording(_Model, _RowByRow, total=False):
@@ -177,7 +197,7 @@ class _Wording(_Model, _RowByRow, total=False):
     ending: str | None
 
 
-class Surprisal(_Wording, total=False):
+class Surprisal(_Wording, _Language, total=False):
     """Those of `surprisal`."""
 
     unit: Literal["target", "word", "token", "sentence"] | None
@@ -185,6 +205,7 @@ class Surprisal(_Wording, total=False):
     boundary_correction: bool
     scoring: Literal["auto", "visible"]
     target: str | int | None
+    covariates: bool
     pair: Names
     words: str | None
     text_by: Names
@@ -201,7 +222,7 @@ class Retention(_Wording, total=False):
     special_tokens: bool
 
 
-class Accuracy(_OfWholeRun, _Skipping, total=False):
+class Accuracy(_Summarising, _Skipping, total=False):
     """Those of `accuracy`."""
 
     field: str | None
@@ -220,6 +241,7 @@ class Plot(_OfWholeRun, _Seeded, total=False):
     order_by: str | None
     highlight: Names
     field: str | None
+    with_: str | None
     ratings: Source | None
     ratings_field: str
     by_layer: bool

@@ -47,6 +47,12 @@ _MARK_NAME = choice("mark", _MARKS)
 _DECIMAL = _MARK_NAME._replace(read=lambda m: m if m in (",", ".") else _MARKS[_MARK_NAME.read(m)])
 
 
+def _pivot(value: Any) -> tuple[str, ...]:
+    if len(names := tuple(map(str, values.parts(value)))) != 3 or not all(names):
+        raise ValueError(f"{quote(value)} is not ROW,COLUMN,VALUE")
+    return names
+
+
 def columns() -> Any:
     """Declare `--columns`, whose value is pairs of our name and the user's."""
     help = "Name a table's columns, as in compound=query or text=stimulus."
@@ -113,6 +119,11 @@ class Output(Options):
         "[default: the suffix of -o, else table on a terminal, else jsonl]",
     )
     fields: tuple[str, ...] = _writing((), NAMES, "Write only these fields.")
+    pivot: tuple[str, ...] = _writing(
+        (),
+        Value(_pivot, "ROW,COLUMN,VALUE"),
+        "A table of one value, as in model,dataset,r. A + joins two fields: model+layer.",
+    )
     escape: bool = flag(
         "In CSV, put no ' before text that looks like a formula.", True, section="Output"
     )

@@ -13,7 +13,7 @@ from cce.records.spool import Spool
 from cce.records.vectors import parse_vectors
 from cce.sentences.framing import refuse_idle_ending
 from cce.sentences.options import SurprisalOptions
-from cce.sentences.units import Measurer
+from cce.sentences.units import Measurer, added_fields
 
 
 def layout_of(options: SurprisalOptions) -> Layout:
@@ -29,7 +29,7 @@ def corpus_surprisal(
     refuse_idle_ending(wording.ending, options.models, options.runtime)
     corpus = Corpus(layout_of(options), wording)
     # To skip one row would change the text for the rest, so only whole texts can be skipped.
-    spool = Spool(map(corpus.place, make_way(rows, "surprisal")))
+    spool = Spool(map(corpus.place, make_way(rows, "surprisal", also=added_fields(options))))
     corpus.note_late_starts()
     keys = list(corpus.texts)
     own = division.share("surprisal", spool, len(keys))

@@ -1,13 +1,13 @@
 """The options of `surprisal` and `retention`. This module imports nothing heavy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
 from cce import values
 from cce.datasets.options import NO_CONTEXT, OTHER_LAYOUTS, Wording
 from cce.models.options import DEFAULT_LANGUAGE_MODEL, Runtime, models
-from cce.options import Options, flag, group, option, refuse_any
+from cce.options import DEFAULT_LANGUAGE, Options, flag, group, option, refuse_any
 from cce.records import options as rows
 from cce.records.options import Shard
 from cce.values import NAMES, Value, choice, text
@@ -60,6 +60,8 @@ class SurprisalOptions(Options):
         Value(_target, "WORD|POSITION"),
         "The target of the stimuli that have none; -1 is the last word.",
     )
+    covariates: bool = flag("Add each word's or target's Zipf frequency and length.")
+    language: str = option(DEFAULT_LANGUAGE, text("CODE"), "The language of those frequencies.")
     pair: tuple[str, ...] = _layout(
         (),
         NAMES._replace(metavar="GOOD,BAD", repeats=None),
@@ -101,6 +103,10 @@ class SurprisalOptions(Options):
         )
         unframing = {"--stride": self.stride, "--scoring visible": is_visible}
         _refuse_beside_chat(self.wording, self.runtime, unframing)
+
+    def idle(self) -> dict[str, Iterable[str]]:
+        """Only frequencies depend on the language."""
+        return {"needs --covariates": () if self.covariates else ["language"]}
 
 
 class RetentionOptions(Options):

@@ -12,7 +12,7 @@ from cce.records.spool import Spool
 from cce.sentences.corpus import corpus_surprisal, layout_of
 from cce.sentences.framing import refuse_idle_ending
 from cce.sentences.options import SurprisalOptions
-from cce.sentences.units import Measurer
+from cce.sentences.units import Measurer, added_fields
 
 _EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token", "token_id")}
 
@@ -60,7 +60,9 @@ def _of_stimuli(
         stimulus_of(record)
         return record
 
-    entered = make_way(spool, "surprisal", also=_EXTRA_FIELDS.get(unit, ()))
+    entered = make_way(
+        spool, "surprisal", also=[*_EXTRA_FIELDS.get(unit, ()), *added_fields(options)]
+    )
     spool = Spool(skipper.map(checked, entered))
     spool.keep(division.share("surprisal", spool, len(spool)))
     for name in options.models if len(spool) else ():

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from cce.datasets.covariates import NAMES, Covariates
 from cce.datasets.spacing import Chars
 from cce.datasets.stimuli import Stimulus
-from cce.messages import counted, note, progress
+from cce.messages import Error, counted, note, progress
 from cce.models.language_model import Request
 from cce.models.registry import open_language_model
 from cce.models.tokens import Tokens
@@ -46,11 +47,19 @@ class Unit(NamedTuple):
         return None if math.isnan(total) else total
 
 
+def added_fields(options: SurprisalOptions) -> list[str]:
+    """The fields that these options add to a record."""
+    return [*NAMES] * options.covariates
+
+
 class Measurer:
     """One model's surprisal, at one unit or for each `row`."""
 
     def __init__(self, name: str, options: SurprisalOptions, unit: str) -> None:
         runtime, wording = options.runtime, options.wording
+        if options.covariates and unit == "sentence":
+            raise Error("--covariates are those of words, so they need --unit word or target")
+        self._covariates = Covariates(options.language) if options.covariates else None
         self._model = model = open_language_model(name, runtime)
         model.require_head()
         is_visible = options.scoring == "visible"
@@ -86,12 +95,22 @@ class Measurer:
                 requests = [_request(tokens, units) for _, tokens, units in planned]
                 scores = self._scorer.score(requests, advance, len(chunk))
                 for (stimulus, tokens, units), bits in zip(planned, scores, strict=True):
-                    yield stimulus, self._results(stimulus, tokens, units, bits)
+                    results = self._results(stimulus, tokens, units, bits)
+                    if self._covariates:
+                        self._add_covariates(self._covariates, stimulus, results)
+                    yield stimulus, results
         for field, count in self._marked.items():
             note(
                 f"{field}: true marks {counted(count, 'score')} of {self._model.name}, "
                 + _CAVEATS[field]
             )
+
+    def _add_covariates(
+        self, covariates: Covariates, stimulus: Stimulus, results: list[dict[str, Any]]
+    ) -> None:
+        words = [stimulus.text[slice(*at)] for at in stimulus.targets or stimulus.chars]
+        for index, fields in enumerate(results):
+            fields |= covariates.of(words[fields.get("position", index)])
 
     def _plan(self, entry: tuple[Stimulus, Tokens]) -> tuple[Stimulus, Tokens, list[Unit]]:
         stimulus, tokens = entry
