@@ -30,7 +30,7 @@ def streams():
     ]
     return {
         "umap": vectors[:100],
-        **dict.fromkeys(["density", "dominance", "layers"], scores),
+        **dict.fromkeys(["density", "dominance", "layers", "scatter"], scores),
         "correlation": call("correlate", given=scores),
         "surprisal": [
             row | {"surprisal": draw.uniform(), "adjusted": draw.normal()} for row in stimuli
@@ -148,7 +148,8 @@ def test_umap_keeps_compounds_near_their_dominant_part_in_any_order():
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
-        *((kind, ()) for kind in KINDS if kind != "umap"),
+        *((kind, ()) for kind in KINDS if kind not in ("umap", "scatter")),
+        ("scatter", ("--with", AWKWARD)),
         pytest.param("umap", (), marks=pytest.mark.full),  # its first use compiles for a minute
         ("density", ("--overlay",)),
         ("layers", ("--field", "rank")),
@@ -160,6 +161,26 @@ def test_a_figure_is_the_same_each_time_and_shows_text_as_typed(streams, kind, o
     figure = draw(kind, streams[kind], "a.svg", *options)
     assert figure == draw(kind, streams[kind], "b.svg", *options)
     assert rb"<!-- _a $\frac{ 50%" in figure
+
+
+def test_scatter_names_the_items_farthest_from_the_line():
+    rows = [{"compound": word(n), "cosine": n, "rating": n + 9 * (n == 7)} for n in range(40)]
+    points = call("plot", "scatter", "--with", "rating", "--data", given=rows)
+    assert [(p["label"], p["x"], p["y"]) for p in points] == [tuple(r.values()) for r in rows]
+    figure = draw("scatter", rows, "a.svg", "--with", "rating").decode()
+    assert word(7) in figure
+    assert word(39) not in figure
+
+
+def test_layers_draws_correlations_and_a_range(streams):
+    scores = streams["layers"]
+    ranged = [row | {"layer": "0-1"} for row in scores if row["layer"]]
+    found = call(
+        "correlate", "--field", "cosine,dominance", "--with", "rating", given=scores + ranged
+    )
+    plotted = call("plot", "layers", "--data", given=found)
+    assert column(plotted, "r_ci") == column(where(found, method="add"), "r_ci")
+    assert b", dominance" in draw("layers", found, "a.svg")
 
 
 @pytest.mark.parametrize("sentences", [2, 30])

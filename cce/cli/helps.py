@@ -14,7 +14,8 @@ _HELPS = {
       cce check phrases.txt --split last --summary -m intfloat/e5-small-v2 -m bert-base-uncased
 
     This is embed, compose and score in one step. The cosine describes the model, and hardly
-    agrees with people's ratings: the idiom "couch potato" scores higher than "olive oil".
+    agrees with people's ratings: the idiom "couch potato" scores higher than "olive oil". For
+    that, see literalness, which --neighbours adds.
 
     An entry splits at + (book+store), outside its brackets ("[ice cream] cone"), or else at its one
     space or hyphen. A single word is split by word frequencies. A file has one entry a line, or is
@@ -44,7 +45,7 @@ _HELPS = {
     \b
     Examples:
       cce data sanc | cce embed -m bert-base-uncased -o sanc.h5
-      cce embed compounds.csv --context sentence --surface form
+      cce embed compounds.csv --context sentence1,sentence2 --parts in-context --average
       cce data ladec | cce embed -m openai:text-embedding-3-large --dry-run
 
     Items are a table with the columns compound, c1 and c2 (or stim, modifier, head...), or one
@@ -94,6 +95,8 @@ _HELPS = {
     neighbours             the nearest words, with their cosines
     predicted_neighbours   the same for each prediction
     density                the mean cosine with the 50 nearest
+    overlap                the same with the 50 nearest to each part
+    literalness            the two, less closeness to words for idioms; agrees best with people
 
     The words are embedded as the records were, once for each model. Cosines are taken around the
     words' mean. The compound, its parts and their inflected forms are left out.
@@ -119,10 +122,12 @@ _HELPS = {
     \b
     Examples:
       cce check ratings.csv | cce correlate --spearman
-      cce correlate scores.jsonl --field cosine_c2 --with ratingC2
+      cce correlate scores.jsonl --field cosine_parts,density --join ratings.csv --with rating
+      cce correlate layers.jsonl --best-layer --control zipf_c1,zipf_c2 --against-model gpt2
+      cce correlate scores.jsonl --field density --with rating --pivot model,dataset,r -o table.tex
 
-    This writes one record for each model, method and column, on the rows that have both values.
-    The interval and p are clustered on both constituents, and need ten of each.
+    This writes one record for each model, method, field and column, on the rows that have all the
+    values. The interval and p need ten clusters of each kind.
     """,
     "surprisal": """
     Score words and sentences by their surprisal, in bits.
@@ -170,9 +175,10 @@ _HELPS = {
     Examples:
       cce data sanc | cce check | cce plot density -o density.pdf
       cce data sanc | cce embed | cce plot umap --highlight red,ball -o umap.png
+      cce check ratings.csv | cce plot scatter --field cosine_parts --with rating -o scatter.pdf
 
     \b
-    KIND         reads           shows
+    KIND         reads             shows
     FIGURES
     """,
     "cache": """
@@ -194,7 +200,7 @@ def help_of(name: str) -> str:
     if name == "plot":
         from cce.plots.options import KINDS
 
-        rows = (f"{kind:13}{each.reads:16}{each.shows}" for kind, each in KINDS.items())
+        rows = (f"{kind:13}{each.reads:18}{each.shows}" for kind, each in KINDS.items())
         return _HELPS[name].replace("FIGURES", "\n    ".join(rows))
     rows = (
         f"{key:13}{'control: ' * each.is_control}{each.formula}" for key, each in METHODS.items()

@@ -33,7 +33,7 @@ def _module(options: PlotOptions) -> ModuleType:
 def shape(options: PlotOptions) -> Shape:
     """What the figure reads."""
     own: Shape = _module(options).SHAPE
-    return own.reading(options.field)
+    return own.reading(options.field, options.rating)
 
 
 def plot(records: Iterable[Fields], options: PlotOptions) -> Iterator[Fields]:

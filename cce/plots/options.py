@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from cce import values
 from cce.compounds.methods.registry import METHODS
-from cce.options import Options, flag, option, others_than, seed
+from cce.options import Options, flag, option, others_than, refuse_any, seed
 from cce.records import options as rows
 from cce.values import NAMES, choice, text
 
@@ -28,8 +28,9 @@ KINDS = {
         "compounds and their parts in two dimensions",
         ("method", "highlight", "seed"),
     ),
-    "layers": Kind("score", "cosine or rank by layer, with the controls", ("method", "field")),
-    "correlation": Kind("correlate", "r with its interval", ("method",)),
+    "layers": Kind("score, correlate", "cosine, rank or r by layer", ("method", "field")),
+    "scatter": Kind("score", "a field against a rating", ("method", "field", "with_")),
+    "correlation": Kind("correlate", "r with its interval", ("method", "field")),
     "surprisal": Kind(
         "surprisal",
         "means by condition, or each sentence word by word",
@@ -58,7 +59,10 @@ class PlotOptions(Options):
         (), NAMES, "umap: the constituents to color, and the compounds to join to their parts."
     )
     field: str | None = option(
-        None, text("FIELD"), "layers: cosine or rank. surprisal: the value to average."
+        None, text("FIELD"), "The value to draw. For layers of scores, cosine or rank."
+    )
+    rating: str | None = option(
+        None, text("COLUMN"), "scatter: the column on the upright axis.", keyword="with_"
     )
     ratings: Any = option(
         None,
@@ -69,6 +73,10 @@ class PlotOptions(Options):
     by_layer: bool = flag("retention: layers across, one line a distance.")
     seed: int = seed()
     partial: bool = rows.partial()
+
+    def check(self) -> None:
+        """A scatter has two axes."""
+        refuse_any({"scatter needs --with COLUMN": self.kind == "scatter" and not self.rating})
 
     def idle(self) -> dict[str, Iterable[str]]:
         """Those of the other figures, and those of only the figure or only its numbers."""

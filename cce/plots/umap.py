@@ -12,7 +12,7 @@ from cce.arrays import Matrix, normalise
 from cce.compounds.triples import COMPOUND, VECTORS, canonical_rows, item_groups
 from cce.datasets.items import ROLES
 from cce.messages import Error, listing
-from cce.plots import style
+from cce.plots import labels, style
 from cce.plots.options import PlotOptions
 from cce.records.earlier import resume
 from cce.records.groups import GroupKey
@@ -92,20 +92,36 @@ def _legend(axes: Any, handles: dict[str, Any], across: int) -> None:
     )
 
 
+def _middle(rows: Sequence[Fields]) -> tuple[list[float], float]:
+    """The most central of these points, and their median distance from it."""
+    places = np.array([[row["x"], row["y"]] for row in rows])
+    central = places[np.argmin(np.linalg.norm(places - np.median(places, axis=0), axis=1))]
+    return central.tolist(), float(np.median(np.linalg.norm(places - central, axis=1)))
+
+
 def _by_constituent(
-    axes: Any, compounds: Sequence[Fields], side: str, highlight: Sequence[str]
+    axes: Any,
+    compounds: Sequence[Fields],
+    side: str,
+    highlight: Sequence[str],
+    names: list[labels.Name],
 ) -> str:
     counts = Counter(row[side] for row in compounds)
     words = [word for word in highlight if word in counts] or [
         word for word, _ in counts.most_common(_MOST_COLORED)
     ]
-    handles = {
-        word: _scatter(
-            axes, [row for row in compounds if row[side] == word], 14, **style.look(index)
-        )
-        for index, word in enumerate(sorted(words))
-    }
-    _legend(axes, handles, 4)
+    _, breadth = _middle(compounds)
+    scattered = {}
+    for index, word in enumerate(sorted(words)):
+        own, look = [row for row in compounds if row[side] == word], style.look(index)
+        handle = _scatter(axes, own, 14, **look)
+        (x, y), spread = _middle(own)
+        if spread < breadth / 3:
+            names.append(labels.Name(word, x, y, look["color"]))
+        else:  # it lies in no one place
+            scattered[word] = handle
+    if scattered:
+        _legend(axes, scattered, 4)
     return f"by {side}" + (
         f" ({len(words)} of {len(counts):,} in colour)" if len(words) < len(counts) else ""
     )
@@ -142,17 +158,24 @@ def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     groups = style.split_by(rows, GroupKey.of)
     titles = style.titles(groups)
     figure, grid = style.grid(len(groups), 3, 4.2, 4.8, sharex="row", sharey="row")
+    named = []
     for panels, (group, points) in zip(grid, groups.items(), strict=True):
         kinds = style.split_by(points, lambda row: row["kind"])
         for axes in panels:
             _scatter(axes, kinds["compound"], 5, color="#d0d0d0")
             axes.set(xticks=[], yticks=[], xlabel="UMAP 1 (no unit)", ylabel="UMAP 2 (no unit)")
+        names: list[list[labels.Name]] = [[], []]
+        places = [[row["x"], row["y"]] for row in kinds["compound"]]
+        named += [(axes, own, places) for axes, own in zip(panels, names, strict=False)]
         captions = [
-            _by_constituent(panels[0], kinds["compound"], "c1", options.highlight),
-            _by_constituent(panels[1], kinds["compound"], "c2", options.highlight),
+            _by_constituent(panels[0], kinds["compound"], "c1", options.highlight, names[0]),
+            _by_constituent(panels[1], kinds["compound"], "c2", options.highlight, names[1]),
             _with_parts(panels[2], kinds["compound"], kinds["part"], options.highlight),
         ]
         subject = titles[group] + (f", {options.methods[0]} predictions" if options.methods else "")
         for axes, caption in zip(panels, captions, strict=True):
             axes.set_title(f"{style.label(subject, 55)}\n{caption}")
+    figure.draw_without_rendering()
+    for each in named:
+        labels.place(*each)
     return figure
