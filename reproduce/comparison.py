@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,12 +78,16 @@ def compare(
     measures: dict[str, Callable[[Row], float | None]],
     extras: Callable[[Row], Row] = lambda _: {},
 ) -> list[Row]:
-    """One row for each that the study prints, then one for each more that we have."""
+    """One row for each that the study prints, then one for each more that we have.
+
+    The models that were not run come last.
+    """
     found = {
         Key(study_name(row), row["dataset"].replace("humans", "bluehat"), row[row_field]): row
         for row in ours
     }
-    keys = list(dict.fromkeys([*printed, *found]))
+    ran = {key.model for key in found}
+    keys = sorted(dict.fromkeys([*printed, *found]), key=lambda key: key.model not in ran)
     has_datasets = len({key.dataset for key in keys}) > 1
     rows = []
     for key in keys:
@@ -105,13 +109,33 @@ def compare(
     return rows
 
 
-def not_run(rows: Sequence[Row]) -> Iterator[str]:
+def not_run(rows: Sequence[Row]) -> dict[str, str]:
+    """The study's models that have no figure of ours in a table, each with the reason."""
     ran = {
         row["model"]
         for row in rows
         for name, value in row.items()
         if name.endswith(", cce") and value is not None
     }
-    for model in dict.fromkeys(row["model"] for row in rows):
-        if model not in ran and model in STUDIED:
-            yield f"{model} ({STUDIED[model].if_absent})"
+    models = (row["model"] for row in rows)
+    return {name: STUDIED[name].if_absent for name in models if name not in ran and name in STUDIED}
+
+
+def agreement(rows: Sequence[Row], tolerance: float) -> str:
+    """How many of a table's published figures come out again, and which differ most."""
+    gaps = [
+        (abs(gap), row, name.removesuffix(", difference"))
+        for row in rows
+        for name, gap in row.items()
+        if name.endswith(", difference") and gap is not None
+    ]
+    if not gaps:
+        return ""
+    far = sorted((each for each in gaps if each[0] > tolerance), key=lambda each: -each[0])
+    verdict = f"{len(gaps) - len(far)} of {len(gaps)} figures reproduce to within {tolerance:g}."
+    named = [
+        f"{' '.join(v for v in row.values() if isinstance(v, str))} {name}, "
+        f"{row[f'{name}, cce']:.4g} against {row[f'{name}, study']:.4g}"
+        for _, row, name in far[:3]
+    ]
+    return verdict + (f" Farthest off: {'; '.join(named)}." if named else "")

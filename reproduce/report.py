@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from comparison import Row, compare, not_run, published, study_name
+from comparison import Row, agreement, compare, not_run, published, study_name
 
 from cce.formats.destinations import write_lines
 from cce.formats.display import render
@@ -42,6 +42,7 @@ class Table(NamedTuple):
     remark: str
     rows: list[Row]
     decimals: int = 4
+    tolerance: float = 0.01  # within which a figure counts as reproduced
 
 
 def compound_tables(results: dict[str, list[Row]]) -> Iterator[Table]:
@@ -163,6 +164,7 @@ def bluehat_table(results: dict[str, list[Row]]) -> Table:
         "while the word is visible.",
         compare(published("bluehat"), people + as_published, "condition", percent, by_surprisal),
         decimals=2,
+        tolerance=1,
     )
 
 
@@ -190,17 +192,26 @@ def page(report: Path, inputs: Sequence[Path]) -> Iterator[str]:
             results[path.stem] += read_records(Input((str(path),)))
     (report.parent / "tables").mkdir(exist_ok=True)
     yield "# The two studies, reproduced by cce"
+    tables = [*compound_tables(results), bluehat_table(results), *added_tables(results)]
+    verdicts = {table.title: agreement(table.rows, table.tolerance) for table in tables}
+    yield "".join(f"- **{title}.** {verdict}\n" for title, verdict in verdicts.items() if verdict)
     yield (
-        "Each table is also in `tables/`, as CSV and LaTeX. A difference is ours less the study's."
+        "Each table is also in `tables/`, as CSV and LaTeX. A difference is ours less the study's. "
+        "The [models that were not run](#not-run) are at the end."
     )
-    for table in [*compound_tables(results), bluehat_table(results), *added_tables(results)]:
-        if table.rows:
-            yield from (
-                f"## {table.title}",
-                table.remark,
-                render(table.rows, "markdown", table.decimals),
-            )
-            yield "".join(f"- Not run: {model}\n" for model in not_run(table.rows))
+    absent: dict[str, None] = {}
+    left: list[str] = []
+    for table in tables:
+        lacking = not_run(table.rows)
+        absent |= dict.fromkeys(f"- Not run: {name} ({why})\n" for name, why in lacking.items())
+        if ours := [row for row in table.rows if row["model"] not in lacking]:
+            yield from (f"## {table.title}", table.remark, render(ours, "markdown", table.decimals))
+        if theirs := [
+            {name: value for name, value in row.items() if value is not None}
+            for row in table.rows
+            if row["model"] in lacking
+        ]:
+            left += [f"### {table.title}", render(theirs, "markdown", table.decimals)]
         for suffix in ("csv", "tex"):
             write_records(
                 table.rows, Output(str(report.parent / "tables" / f"{table.file}.{suffix}"))
@@ -210,6 +221,8 @@ def page(report: Path, inputs: Sequence[Path]) -> Iterator[str]:
         if path.stem in CAPTIONS:
             shown = "" if path.suffix == ".pdf" else "!"
             yield f"### {CAPTIONS[path.stem]}\n\n{shown}[{path.name}](figures/{path.name})"
+    if left:
+        yield from ("## Not run", "".join(absent), *left)
     yield "## Signatures"
     signatures = (row["signature"] for rows in results.values() for row in rows)
     yield "```\n" + "\n".join(dict.fromkeys(signatures)) + "\n```"

@@ -1,5 +1,6 @@
 """A small `make reproduce`."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -37,6 +38,8 @@ def test_make_reproduce_builds_resumes_and_rests(tmp_path):
     report = Path("out/report.md").read_text()
     for number in (1, 2, 4, 5, 6, 7, 8, 9, 10, 11):
         assert f"## Compound study, table {number}:" in report
+    assert re.match(r".*\n\n- \*\*BlueHat.* \d+ of \d+ figures reproduce", report)
+    assert report.index("## Figures") < report.index("| Mistral")
     assert "Not run: Mistral (needs a key" in report
     assert report.count("![") == len(list(Path("out/figures").iterdir())) == 15
     table = pd.read_csv("out/tables/bluehat-1.csv").set_index(["model", "condition"])
