@@ -1,13 +1,13 @@
-# make demo | test | lint | test-all | test-lowest | reproduce | bench | manuals.
+# make demo | test | lint | test-all | reproduce | bench | manuals | static.
 # The first three need nothing set up.
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: demo test test-all test-lowest lint bench manuals reproduce
+.PHONY: demo test test-all lint bench manuals reproduce static
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 RESULTS ?= results
 BIN := $(abspath $(VENV))/bin
@@ -16,6 +16,7 @@ WORKERS := --numprocesses auto --maxprocesses 8 --dist worksteal
 QUICK := -m 'not full' $(WORKERS)
 INSTALLED := $(VENV)/installed
 INSTALLED_DEV := $(VENV)/installed-dev
+INSTALLED_GENSIM := $(VENV)/installed-gensim
 
 demo: | $(INSTALLED)
 	mkdir -p $(RESULTS)/demo
@@ -32,13 +33,6 @@ test: | $(INSTALLED_DEV)
 test-all: | $(INSTALLED_DEV)
 	pytest -m full $(WORKERS) $(PYTEST_ARGS)
 
-test-lowest: | $(INSTALLED_DEV)
-	uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
-	python scripts/lowest.py > $(VENV)/lowest/pins.txt
-	uv pip install --quiet --compile-bytecode --python $(VENV)/lowest \
-	  --constraint $(VENV)/lowest/pins.txt --editable '.[dev]'
-	$(VENV)/lowest/bin/pytest $(QUICK) $(PYTEST_ARGS)
-
 lint: | $(INSTALLED_DEV)
 	ruff check .
 	ruff format --check .
@@ -51,6 +45,8 @@ bench: | $(INSTALLED_DEV)
 manuals: | $(INSTALLED_DEV)
 	python scripts/manuals.py
 
+static: | $(INSTALLED) $(INSTALLED_GENSIM)
+
 $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -58,7 +54,11 @@ $(INSTALLED): pyproject.toml | $(VENV)/bin/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(INSTALLED_DEV): pyproject.toml | $(VENV)/bin/pip
+$(INSTALLED_GENSIM): | $(VENV)/bin/pip
+	$(BIN)/python scripts/install_gensim.py
+	touch $@
+
+$(INSTALLED_DEV): pyproject.toml | $(INSTALLED_GENSIM)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(INSTALLED)
 

@@ -117,8 +117,10 @@ class StaticEmbedder(Embedder):
             with vector_files.read(self._source, self._keys, wanted) as contents:
                 yield contents
         except ImportError as error:
-            package = (error.name or "gensim").partition(".")[0]
-            raise Error(f"{self.name} needs a package: pip install {package}") from None
+            raise Error(
+                f"{self.name} needs gensim ({first_line(error)}); in cce's folder, run:"
+                " python scripts/install_gensim.py"
+            ) from None
         except UnicodeDecodeError:
             raise Error(f"{self._keys or self._file}: this is not UTF-8 text") from None
         except (ValueError, EOFError, OSError, LZMAError, BadZipFile, zlib.error) as error:
