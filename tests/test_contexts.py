@@ -2,6 +2,7 @@
 
 import gzip
 from collections import Counter
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,10 @@ def test_a_compound_is_found_in_any_form(language, item, marked):
     item, sentence = tuple(item.split("|")), marked.replace("[", "").replace("]", "")
     [(_, start, end, first_end, second_start)] = found = Finder(language).find(item, sentence)
     cuts = [0, start, first_end, second_start, end, None]
-    assert "{}[{}]{}[{}]{}".format(*map(sentence.__getitem__, map(slice, cuts, cuts[1:]))) == marked
+    assert (
+        "{}[{}]{}[{}]{}".format(*map(sentence.__getitem__, starmap(slice, pairwise(cuts))))
+        == marked
+    )
     Path("corpus.txt").write_text(f"Nothing here.\n{sentence}\n")
     assert draw("corpus.txt", [item], 5, 0, language).occurrences[item] == found
 
@@ -135,3 +139,11 @@ def test_a_corpus_gives_what_its_sentences_would(tiny):
         cce.embed(["blue hat"], corpus="corpus.txt", **options)
     Path("old.txt").write_bytes("A red ball café".encode("cp1252"))
     assert "not UTF-8" in failure(f"cce check 'red ball' -m {tiny('bert')} --corpus old.txt")
+
+
+@pytest.mark.parametrize("gap", ["\u00a0", "\u00a0 ", "\u202f"])
+def test_a_no_break_space_in_a_corpus_is_a_space(gap):
+    Path("corpus.txt").write_text(f"She sold hot{gap}dogs.\n")
+    item = ("hot dog", "hot", "dog")
+    [found] = draw("corpus.txt", [item], 5, 0, "en").occurrences[item]
+    assert found[:3] == ("She sold hot dogs.", 9, 17)

@@ -21,7 +21,7 @@ Item = tuple[str, ...]  # a compound and its two parts
 REACH = 200  # characters on each side of a compound, past which its sentence is cut
 _REACH_BYTES = 4 * REACH
 _FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ-_'\t", b"abcdefghijklmnopqrstuvwxyz    ")
-_GAPS = (" ", "  ", "   ", "\u2010", "\u2011", "\u2013", "\u2019")  # as they are after that
+_GAPS = ("  ", "   ", *" \u2009\u202f\u2010\u2011\u2013\u2019")  # as they are after that
 _REST_OF_WORD = re.compile(rb"[a-z0-9\x80-\xff]{1,40}")
 # A full stop ends a sentence before a space, unless it follows an initial or a title.
 _ENDS = re.compile(
@@ -52,7 +52,7 @@ def draw(path: str, items: Sequence[Item], count: int, seed: int, language: str)
     @lru_cache(maxsize=2**17)
     def possible(index: int, words: bytes) -> list[Item]:
         """Most matches are only the start of other words, and the same ones come again."""
-        form = words.decode(errors="ignore")
+        form = tidy(words.decode(errors="ignore"))
         return [
             item
             for item in candidates[index]
@@ -64,7 +64,7 @@ def draw(path: str, items: Sequence[Item], count: int, seed: int, language: str)
     with Source(path) as source, progress(path, source.size >> 20) as advance:
         for block in source.text_blocks(advance):
             hashed.update(block)
-            folded = block.translate(_FOLD)
+            folded = _folded(block)
             for index, start, end in search.find_matches_as_indexes(folded, overlapping=True):
                 if folded[start - 1 : start].isalnum() and folded[start] < 128:
                     continue
@@ -81,6 +81,11 @@ def draw(path: str, items: Sequence[Item], count: int, seed: int, language: str)
                             bars[item] = max(kept[item])
     drawn = {item: [own[lot] for lot in sorted(own)] for item, own in kept.items()}
     return Sample(drawn, hashed.hexdigest()[:12])
+
+
+def _folded(text: bytes) -> bytes:
+    """As many bytes, in lower case and with spaces between words."""
+    return text.translate(_FOLD).replace("\u00a0".encode(), b"  ")
 
 
 def _sentence(block: bytes, start: int, end: int) -> str:
@@ -124,7 +129,7 @@ def _openings(items: Sequence[Item], language: str) -> dict[bytes, list[Item]]:
 
     openings = defaultdict(list)
     for item in items:
-        for start in {start.encode().translate(_FOLD) for start in starts(item)}:
+        for start in {_folded(start.encode()) for start in starts(item)}:
             openings[start].append(item)
     return openings
 
