@@ -322,7 +322,7 @@ def test_a_word_that_the_model_cannot_read_is_marked(tiny):
     ]
 
 
-@pytest.mark.parametrize("name", ["headless-bert", "classifier", "t5", "clip"])
+@pytest.mark.parametrize("name", ["headless-bert", "classifier", "clip"])
 def test_a_model_with_no_trained_head_is_refused(tiny, name):
     with pytest.raises(Error, match="no trained language-model head"):
         surprisal(tiny(name), given=texts("a hat"))

@@ -105,7 +105,21 @@ def _t5():
     config = tf.T5Config(
         vocab_size=len(tokenizer), d_model=32, d_kv=8, d_ff=64, num_layers=2, num_heads=4
     )
+    config.decoder_start_token_id = 0
     return tf.T5ForConditionalGeneration(config), tokenizer
+
+
+def _bart():
+    tokenizer = _byte_level("<s> $A </s>", ("<s>", "<pad>", "</s>"), bos_token="<s>")
+    sizes = {"layers": 2, "attention_heads": 4, "ffn_dim": 64}
+    config = tf.BartConfig(
+        vocab_size=len(tokenizer),
+        d_model=32,
+        init_std=0.2,
+        max_position_embeddings=WINDOW,
+        **{f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in sizes.items()},
+    )
+    return tf.BartForConditionalGeneration(config), tokenizer
 
 
 def _clip():
@@ -174,6 +188,7 @@ BUILDERS = {
     ),
     "xlnet": _xlnet,
     "t5": _t5,
+    "bart": _bart,
     "clip": _clip,
 }
 

@@ -1,19 +1,30 @@
-"""The texts of a corpus with one word a row, such as reading times."""
+"""The texts of a corpus with one word or region a row, such as reading times."""
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from cce.datasets.options import CONTEXT, Wording
-from cce.datasets.stimuli import Stimulus, context_of
+from cce.datasets.stimuli import Stimulus, cell_text, context_of
 from cce.messages import note, quote
 from cce.records.fields import fold
 from cce.records.groups import hashable
 from cce.records.record import Record, is_number
 from cce.records.shapes import Shape
 
+TEXT_NUMBER = "--text"  # a row has this field until it is placed, if nothing else marks its text
 TextKey = tuple[Any, ...]  # the data set, then the values of --text-by
-_ORDER_NAMES = ("zone", "order", "pos", "position", "word_number", "word_position", "wnum", "ia_id")
+_ORDER_NAMES = (
+    "zone",
+    "region_number",
+    "order",
+    "pos",
+    "position",
+    "word_number",
+    "word_position",
+    "wnum",
+    "ia_id",
+)
 
 
 class Layout(NamedTuple):
@@ -22,11 +33,13 @@ class Layout(NamedTuple):
     words: str
     text_by: tuple[str, ...]
     order: str | None
+    has_regions: bool = False  # which may be empty
 
     def shape(self) -> Shape:
         """What a table with this layout must have."""
         needed = (self.words, *self.text_by, *filter(None, [self.order]))
-        remedy = "--words, --text-by and --order take the names of columns"
+        flag = "--regions" if self.has_regions else "--words"
+        remedy = f"{flag}, --text-by and --order take the names of columns"
         word = (self.words,)
         return Shape(
             (needed,), remedy, ("context",), texts=word, verbatim=word, labels=self.text_by
@@ -46,10 +59,10 @@ class Corpus:
 
     def place(self, row: Record) -> Record:
         """Note the row's word. What comes back is the row with its text and position."""
-        column, text_by, order = self._layout
+        column, text_by, order, has_regions = self._layout
         key = (hashable(row.get("dataset")), *(hashable(row.require(name)) for name in text_by))
-        word = str(row.require(column))
-        if not word.strip():
+        word = cell_text(row, column) if has_regions else str(row.require(column))
+        if not word.strip() and not (has_regions and column in row):
             raise row.error(f"{quote(column)} is blank")
         text = self.texts.setdefault(key, {})
         position = row.require(order) if order else len(text)
@@ -65,6 +78,7 @@ class Corpus:
         if context and self._contexts.setdefault(key, context) != context:
             raise row.error("this text has two contexts; --text-by must tell them apart")
         row.pop(CONTEXT, None)
+        row.pop(TEXT_NUMBER, None)
         if self._may_be_unordered:
             self._note_disorder(row, key)
         self._starts[key[0]] = min(position, self._starts.get(key[0], position))
@@ -88,10 +102,11 @@ class Corpus:
             note(f"no {self._layout.order} is under {start}, so each text is read from there")
 
     def stimulus(self, key: TextKey) -> Stimulus:
-        """One text, whose record has its key and its first position."""
+        """One text, whose record has its key and the positions that are not empty."""
         text, order = self.texts[key], self._layout.order
         positions = sorted(text)
-        fields = {"key": key, "start": positions[0], CONTEXT: self._contexts.get(key)}
+        filled = [position for position in positions if text[position][0].strip()]
+        fields = {"key": key, "filled": filled, CONTEXT: self._contexts.get(key)}
         record = Record(fields, text[positions[0]][1])
         if positions[0] > self._starts[key[0]]:
             raise record.error(
@@ -104,7 +119,8 @@ class Corpus:
                 raise Record(where=text[position][1]).error(
                     f"{order} jumps from {before} to {position}, so a word of the text is missing"
                 )
-        words = [text[position][0] for position in positions]
+        if not (words := [text[position][0] for position in filled]):
+            raise record.error("every region of this text is empty")
         if not order and _is_repeated(words):
             raise record.error(
                 "this text has all its words more than once, as if for several readers; give "

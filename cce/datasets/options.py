@@ -116,7 +116,7 @@ class Wording(Options):
     joiner: str | None = option(
         None,
         TEXT,
-        "With --words: what stands between two rows. [default: a space, where a person would "
+        "What stands between two --words or --regions. [default: a space, where a person would "
         "write one]",
         section=OTHER_LAYOUTS,
     )

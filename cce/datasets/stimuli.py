@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Sequence
 from copy import copy
 from typing import Any
@@ -51,7 +52,7 @@ class Stimulus:
         self.text += ending or ""
         self.targets: list[Chars] = []  # the target, and any reference
 
-    def aimed(self) -> "Stimulus":
+    def aimed(self) -> Stimulus:
         """Find the `targets`. If one ends the text, the text gets its full stop.
 
         Without that, a masked model expects the stop in the word's place.
@@ -64,9 +65,25 @@ class Stimulus:
             self.text += full_stop_after(self.text[-1])
         return self
 
-    def in_turns(self, before: str, between: str) -> "Stimulus":
+    def in_turns(self, before: str, between: str) -> Stimulus:
         """A copy, with what a chat template writes before the context and after it."""
-        opening = before + spacing.tidy(self._context) + between
+        return self._after(before + spacing.tidy(self._context) + between)
+
+    def apart(self) -> Stimulus:
+        """A copy without the context, which is its `source`."""
+        if not self.source:
+            raise Error(
+                f"{self.record.where}: an encoder-decoder predicts a text from a source, and there "
+                "is none; name its column with --context"
+            )
+        return self._after("")
+
+    @property
+    def source(self) -> str:
+        """The context, as an encoder reads it."""
+        return spacing.tidy(self._context)
+
+    def _after(self, opening: str) -> Stimulus:
         shift = len(opening) - self._reply_start
         framed = copy(self)
         framed.text = opening + self.text[self._reply_start :]
@@ -90,6 +107,9 @@ class Stimulus:
             if self.is_probe and (field == "target" or self._probe_start < last):
                 return self.bare(last if field == "target" else self._probe_start)
             return None
+        return self._locate(field, value)
+
+    def _locate(self, field: str, value: Any) -> Chars:
         if isinstance(value, bool):  # a spreadsheet's reading of the word
             value = str(value).lower()
         if not isinstance(value, str):
@@ -156,12 +176,13 @@ class Stimulus:
 
     def span(self) -> tuple[int, int]:
         """The positions, from 0, of the span's first word and of its last."""
-        value = self.record.require(
-            "span", "give two word positions, such as [1, 5], or use --span"
-        )
+        remedy = "two words or positions, such as [1, 5]"
+        value = self.record.require("span", f"give {remedy}, or use --span")
         if not isinstance(value, list) or len(value) != 2:
-            raise self.record.error(f"the span {quote(value)} is not two positions, such as [1, 5]")
-        first, second = (self._position("span position", end) for end in value)
+            raise self.record.error(f"the span {quote(value)} is not {remedy}")
+        opening, closing = (self._locate("span's end", end) for end in value)
+        starts = [place.start for place in self.chars]
+        first, second = (bisect_right(starts, at) - 1 for at in (opening.start, closing.end - 1))
         if first >= second:
             raise self.record.error(f"the span {value} must end after it starts")
         return first, second

@@ -58,10 +58,19 @@ def numbered(records: Iterable[Record], defaults: dict[str, Any]) -> Iterator[Re
                 unused.discard(name)
         if isinstance(span := record.get("span"), str):
             ends = re.fullmatch(r"[\[(\s]*(-?\d{1,9})[\s,;]+(-?\d{1,9})[\s\])]*", span)
-            record["span"] = [int(ends[1]), int(ends[2])] if ends else span
+            record["span"] = [int(ends[1]), int(ends[2])] if ends else _span_words(span)
         yield record
     if unused and line:
         raise Error(f"--{min(unused)} is for the stimuli that have none, and each has its own")
+
+
+def _span_words(span: str) -> list[str] | str:
+    """The two ends of a span such as blue,hat or ["blue", "hat"]. Any other text stays as it is."""
+    inner = span.strip().strip("[]()")
+    ends = [
+        end.strip(" '\"") for end in re.split("[,;]" if re.search("[,;]", inner) else r"\s+", inner)
+    ]
+    return ends if len(ends) == 2 and all(ends) else span
 
 
 def pair_shape(columns: Sequence[str]) -> Shape:

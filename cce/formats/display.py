@@ -95,8 +95,9 @@ def _parts(cells: dict[str, list[str]], width: int) -> list[list[str]]:
 
 
 def _brief(value: Any) -> Any:
-    if isinstance(value, list) and all(isinstance(v, dict) and "word" in v for v in value):
-        return ", ".join(str(neighbour["word"]) for neighbour in value)
+    for name in ("word", "token"):  # of neighbours, and of likely continuations
+        if isinstance(value, list) and all(isinstance(v, dict) and name in v for v in value):
+            return ", ".join(str(each[name]) for each in value)
     return f"({len(value)} numbers)" if isinstance(value, np.ndarray) else value
 
 

@@ -62,7 +62,7 @@ def _prepared_models() -> Iterator[tuple[str | None, Path]]:
         try:
             profile = min(folder.glob(f"profile*/{PROFILE_FILE}"))
             yield orjson.loads(profile.read_bytes())["name"], folder
-        except (OSError, ValueError):
+        except OSError, ValueError:
             yield None, folder
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from cce.arrays import Array, Floats
+from cce.models.expectations import Asked
 
 if TYPE_CHECKING:
     from cce.models.tokens import Tokens
 
-T = TypeVar("T")
 Ids = tuple[int, ...]
 
 
@@ -27,15 +27,17 @@ class Reading(NamedTuple):
     ids: Ids
     positions: Sequence[int]
     tokens: Sequence[int]
+    source: Ids = ()  # for an encoder, where `ids` are for its decoder
 
 
 @dataclass
 class Request:
     """A text, and which of its tokens to score."""
 
-    tokens: "Tokens"
+    tokens: Tokens
     wanted: Sequence[int]  # ascending; the text's length stands for its end
     words: Sequence[range]  # words that the tokenizer cannot tell from their neighbours
+    source: Ids = ()
 
     @cached_property
     def word_of_token(self) -> list[object]:
@@ -84,7 +86,7 @@ class ChatTemplate(Protocol):
     label: str  # for the signature
     turns: tuple[str, str]  # what stands before the user's text, and between that and the reply
 
-    def split(self, texts: Sequence[str]) -> list["Tokens"]:
+    def split(self, texts: Sequence[str]) -> list[Tokens]:
         """The tokens of texts that were framed with `turns`."""
 
 
@@ -95,6 +97,7 @@ class LanguageModel(Protocol):
     scoring: str  # its rule for a token's surprisal, as the signature names it
     reads_ahead: bool  # what follows a token can change its state and its score
     predicts_word_ends: bool  # only at the next token, so the boundary correction applies
+    reads_source: bool  # the context goes to an encoder, apart from the text
     depth: int  # its layers, besides the embedding layer
     window: int | None  # the most tokens that it reads at once
     unknown_token: int | None
@@ -111,14 +114,20 @@ class LanguageModel(Protocol):
     def label(self, special_tokens: Sequence[int]) -> str:
         """Tokens as a signature has them, such as endoftext@50256."""
 
-    def split(self, texts: Sequence[str]) -> list["Tokens"]:
+    def split(self, texts: Sequence[str]) -> list[Tokens]:
         """The tokens of each text."""
 
     def chat(self) -> ChatTemplate:
         """Its chat template. It is an error if it has none."""
 
-    def require_head(self) -> None:
-        """Raise an error unless it gives probabilities."""
+    def predictor(self) -> LanguageModel:
+        """The part of it that gives probabilities. It is an error if it has none."""
+
+    def source(self, context: str) -> Ids:
+        """What its encoder reads, if it `reads_source`."""
+
+    def spell(self, token: int) -> str:
+        """A token as readable text, without the space before it."""
 
     def needed(self, ids: Ids, stop: int) -> Ids:
         """As much of a sequence as decides the outputs before `stop`."""
@@ -130,15 +139,14 @@ class LanguageModel(Protocol):
         """What it must read to give the surprisal of the wanted tokens."""
 
     def scores(
-        self, readings: Sequence[Reading], advance: Callable[[float], None], visible: bool
-    ) -> tuple[Floats, Floats]:
-        """For each token of the readings: its log probability, and that of any word's start.
+        self, readings: Sequence[Reading], asked: Asked, advance: Callable[[float], None]
+    ) -> Floats:
+        """For each token of the readings, a row with the columns of `expectations`.
 
-        `advance` hears the share of the work that each batch was. With `visible`, nothing is
-        hidden from the model.
+        `advance` hears the share of the work that each batch was.
         """
 
-    def states(
+    def states[T](
         self,
         sequences: Sequence[Ids],
         layers: Sequence[int],

@@ -1,16 +1,15 @@
 """The models that stay loaded between the calls of a Python program."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from cce.callers import caller
 
-T = TypeVar("T")
 MOST_MODELS = 4  # so that a loop over many does not fill the memory
 _models: dict[Hashable, Any] = {}  # the latest to be used comes last
 
 
-def kept(key: Hashable, load: Callable[[], T]) -> T:
+def kept[T](key: Hashable, load: Callable[[], T]) -> T:
     """The model that was loaded under this key, or a new one. A command keeps none."""
     if not caller().keeps_models:
         return load()

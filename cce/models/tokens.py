@@ -93,6 +93,13 @@ class TextSplitter:
         encodings = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
         return [Tokens(text, encoding) for text, encoding in zip(texts, encodings, strict=True)]
 
+    def spell(self, token: int) -> str:
+        """A token as readable text, without the space before it. A lone space is " "."""
+        text = self.tokenizer.decode([token], skip_special_tokens=False)
+        if mark := getattr(self.tokenizer.model, "continuing_subword_prefix", None):
+            text = text.removeprefix(mark) or text
+        return text.lstrip(" ") or " "
+
     def word_starts(self, mark: str | None) -> list[int]:
         """The ids of the tokens that start a word."""
         if mark is None:

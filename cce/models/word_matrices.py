@@ -30,7 +30,7 @@ def load(name: str) -> Words | None:
     """The vocabulary that was saved under this digest, unless it is absent or damaged."""
     try:
         arrays, _ = tensor_files.load(_folder() / (name + _SUFFIX))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     words, forms = tensor_files.from_bytes(arrays["words"])
     return Words(words, forms, arrays["vectors"], arrays["figurative"])
@@ -56,5 +56,5 @@ def saved() -> Iterator[tuple[Path, dict[str, str]]]:
     for file in sorted(_folder().glob("[0-9a-f]" * 12 + ".*.safetensors")):
         try:
             yield file, tensor_files.describe(file)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             yield file, {}

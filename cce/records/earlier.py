@@ -21,7 +21,7 @@ def make_way(
 ) -> Iterator[Record]:
     """Clear the way for a stage, which writes `also` besides its own fields, and reads `keep`."""
     in_the_way = (owned_by(_from(stage)) | set(also)) - set(keep)
-    turned = (_turn_to(record, CHAIN_OF[stage]) for record in records)
+    turned = (_turn_to(record, CHAIN_OF[stage], frozenset(also)) for record in records)
     return set_aside(_without_old_work(turned, stage, keep), in_the_way)
 
 
@@ -127,7 +127,7 @@ def kept_origins(record: Record) -> dict[str, Any]:
     }
 
 
-def _turn_to(record: Record, chain: str) -> Record:
+def _turn_to(record: Record, chain: str, also: frozenset[str] = frozenset()) -> Record:
     """Give the names that this chain uses to it. Another's `model` becomes `CHAIN_model`."""
     latest = stages_run(record)
     if latest and CHAIN_OF[latest[0]] == chain:
@@ -135,14 +135,19 @@ def _turn_to(record: Record, chain: str) -> Record:
     kept = tuple(filter(None, (stages_run(record, name) for name in SIGNATURES[1:])))
     if not latest and not kept:
         return record
-    return _renamed(record, _exchanged(tuple(record), chain, latest, kept))
+    return _renamed(record, _exchanged(tuple(record), chain, latest, kept, also))
 
 
 @lru_cache(maxsize=256)
 def _exchanged(
-    names: tuple[str, ...], chain: str, latest: tuple[str, ...], kept: tuple[tuple[str, ...], ...]
+    names: tuple[str, ...],
+    chain: str,
+    latest: tuple[str, ...],
+    kept: tuple[tuple[str, ...], ...],
+    also: frozenset[str],
 ) -> dict[str, str]:
-    needed = owned_by(CHAINS[chain])
+    own = (stage for stages in kept if CHAIN_OF[stages[0]] == chain for stage in stages)
+    needed = owned_by((*CHAINS[chain], *own)) | also
     new_names: dict[str, str] = {}
     for stages in filter(None, (latest, *kept)):
         other = CHAIN_OF[stages[0]]

@@ -94,14 +94,25 @@ def fold(name: str) -> str:
 @lru_cache
 def owned_by(stages: tuple[str, ...]) -> frozenset[str]:
     """The fields that these stages write."""
-    return frozenset(name for name, field in FIELDS.items() if set(field.stages) & set(stages))
+    always = (name for name, field in FIELDS.items() if set(field.stages) & set(stages))
+    return frozenset([*always, *(stage[1:] for stage in stages if stage.startswith("+"))])
 
 
 def stages_run(record: Fields, field: str = "signature") -> tuple[str, ...]:
-    """The stages that have added fields to the record, by the signature in this field."""
+    """The stages that have added fields to the record, by the signature in this field.
+
+    A field that a stage writes only on request follows them, as +NAME.
+    """
     if record.get(field) is None:
         return ()
-    return tuple(filter(CHAIN_OF.__contains__, Signature.of(record, field).stages))
+    return _stages(str(record[field]))
+
+
+@lru_cache(maxsize=1024)
+def _stages(printed: str) -> tuple[str, ...]:
+    signature = Signature.read(printed)
+    optional = (f"+{name}" for name in signature.optional_fields)
+    return (*filter(CHAIN_OF.__contains__, signature.stages), *optional)
 
 
 def flatten(record: Fields, only: Collection[str] | None = None) -> dict[Path, Any]:

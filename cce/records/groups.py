@@ -30,7 +30,7 @@ class GroupKey(NamedTuple):
     signature: Any
 
     @classmethod
-    def of(cls, record: Fields) -> "GroupKey":
+    def of(cls, record: Fields) -> GroupKey:
         """The key of a record's group."""
         return cls._make(map(hashable, map(record.get, GROUP_FIELDS)))
 

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from cce.messages import RowError, quote
 from cce.records import limits
 from cce.records.numbers import MISSING, SAY_WHICH, readings
 
-T = TypeVar("T")
 Fields = Mapping[str, Any]
 SHARD = "shard"  # the field that marks a part of a run; see parts.py
 _MARK = re.compile(r"([0-9]{1,9})/([0-9]{1,9})@([0-9a-f]{12})#([0-9]{1,18})(?::([0-9a-f]{12}))?")
@@ -24,13 +23,13 @@ class Record(dict[str, Any]):
         super().__init__(fields)
         self.where = where
 
-    def plus(self, **fields: Any) -> "Record":
+    def plus(self, **fields: Any) -> Record:
         """A copy with these fields added or replaced."""
         extended = Record(self, self.where)
         extended.update(fields)
         return extended
 
-    def without(self, names: Iterable[str]) -> "Record":
+    def without(self, names: Iterable[str]) -> Record:
         """A copy that lacks these fields."""
         reduced = Record(self, self.where)
         for name in names:
@@ -88,7 +87,7 @@ def is_placeholder(record: Fields) -> bool:
     return SHARD in record and (found := shard_mark(record)) is not None and found[4] == "0"
 
 
-def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
+def batched[T](values: Iterable[T], size: int) -> Iterator[list[T]]:
     """Lists of so many values, and a last one with the rest."""
     iterator = iter(values)
     while batch := list(islice(iterator, size)):

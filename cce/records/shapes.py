@@ -36,7 +36,7 @@ class Shape:
         named = dict(columns)
         return named | {copy: named.get(name, name) for copy, name in self.copies.items()}
 
-    def reading(self, *names: str | None) -> "Shape":
+    def reading(self, *names: str | None) -> Shape:
         """The shape with more columns that are read. None stands for an option not given."""
         return replace(self, names=(*self.names, *filter(None, names)))
 

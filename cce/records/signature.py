@@ -8,9 +8,11 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+from cce.messages import Error
+
 BY_CONTENT = "content@"  # opens the name of a model that is known by its files' digest
 _PRINTED_STEP = re.compile(
-    "(embed|compose|score|neighbours|jsdiv|correlate|surprisal|retention|accuracy):"
+    "(embed|compose|score|neighbours|jsdiv|correlate|surprisal|retention|accuracy|contrast):"
     r"([a-z_]+=[^\s,]*(?:,[a-z_]+=[^\s,]*)*)"
 )
 
@@ -33,12 +35,12 @@ class Signature:
     parts: tuple[Step | str, ...] = ()
 
     @classmethod
-    def of(cls, record: Mapping[str, Any], field: str = "signature") -> "Signature":
+    def of(cls, record: Mapping[str, Any], field: str = "signature") -> Signature:
         """The signature that a record holds, which is empty if it holds none."""
         return cls.read(record.get(field))
 
     @staticmethod
-    def read(printed: object) -> "Signature":
+    def read(printed: object) -> Signature:
         """Undo `str`. This is the only code that looks into a signature's text."""
         return _read(str(printed or ""))
 
@@ -49,12 +51,12 @@ class Signature:
     def _printed(self) -> str:
         return "|".join(map(str, self.parts))
 
-    def then(self, stage: str, settings: Mapping[str, object]) -> "Signature":
+    def then(self, stage: str, settings: Mapping[str, object]) -> Signature:
         """With one more step. Settings that are None do not apply, and are left out."""
         applied = tuple((key, str(value)) for key, value in settings.items() if value is not None)
         return Signature((*self.parts, Step(stage, applied)))
 
-    def without(self, *stages: str) -> "Signature":
+    def without(self, *stages: str) -> Signature:
         """With the steps of these stages left out."""
         return _without(self, stages)
 
@@ -70,20 +72,33 @@ class Signature:
 
     @cached_property
     def unit(self) -> str | None:
-        """What one record of sentences stands for: a target, a sentence, a word or a token."""
+        """What one record of sentences stands for: a target, sentence, region, word or token."""
         if "retention" in self.settings:
             return "word"
         return self.settings.get("surprisal", {}).get("unit")
 
     @property
     def is_of_one_word(self) -> bool:
-        """Whether a record stands for a word or a token, and not for a whole stimulus."""
-        return self.unit in ("word", "token")
+        """Whether a record stands for a region, word or token, and not for a whole stimulus."""
+        return self.unit in ("region", "word", "token")
+
+    @cached_property
+    def scale(self) -> str:
+        """What a surprisal is counted in, such as "nats per word"."""
+        settings = self.settings.get("surprisal", {})
+        per = f" per {settings['per']}" if "per" in settings else ""
+        return settings.get("in", "bits") + per
+
+    @cached_property
+    def optional_fields(self) -> tuple[str, ...]:
+        """Those that `surprisal` wrote because it was asked to."""
+        added = self.settings.get("surprisal", {}).get("adds", "")
+        return tuple(filter(None, added.split(":")))
 
     @cached_property
     def reads_only_backwards(self) -> bool:
         """Whether a word's surprisal depends on nothing that follows it."""
-        return self.settings.get("surprisal", {}).get("scoring") == "causal"
+        return self.settings.get("surprisal", {}).get("scoring") in ("causal", "decoder")
 
     @cached_property
     def language(self) -> str | None:
@@ -118,6 +133,15 @@ def _read(printed: str) -> Signature:
 def _without(signature: Signature, stages: tuple[str, ...]) -> Signature:
     kept = (part for part in signature.parts if isinstance(part, str) or part.stage not in stages)
     return Signature(tuple(kept))
+
+
+def refuse_mixed_scales(signatures: Iterable[Signature], what: str) -> None:
+    """Refuse to set surprisals side by side that are counted differently."""
+    scales = sorted({each.scale for each in signatures if "surprisal" in each.settings})
+    if len(scales) > 1:
+        raise Error(
+            f"{what} would mix {' and '.join(scales)}; score all with the same --per and --nats"
+        )
 
 
 def digest(parts: Iterable[object]) -> str:

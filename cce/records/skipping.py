@@ -2,12 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from cce.messages import Error, RowError, counted, note
-from cce.records.record import T
-
-U = TypeVar("U")
 
 
 class Skipper:
@@ -26,7 +22,9 @@ class Skipper:
         self._dropped[what] += 1
         self._first.setdefault(what, error)
 
-    def map(self, convert: Callable[[T], U], rows: Iterable[T], what: str = "row") -> Iterator[U]:
+    def map[T, U](
+        self, convert: Callable[[T], U], rows: Iterable[T], what: str = "row"
+    ) -> Iterator[U]:
         """Convert each row, and reject those that raise a RowError."""
         for row in rows:
             try:
@@ -36,7 +34,7 @@ class Skipper:
             else:
                 yield converted
 
-    def finish(self, records: Iterable[T]) -> Iterator[T]:
+    def finish[T](self, records: Iterable[T]) -> Iterator[T]:
         """Pass the records on, then say how many rows were dropped on the way to them."""
         kept = False
         for record in records:

@@ -28,7 +28,7 @@ def parse_vector(value: Any) -> Vector:
         else:
             with np.errstate(over="ignore"):
                 vector = np.array(value, np.float32)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         vector = np.zeros(0, np.float32)
     if vector.ndim != 1 or not vector.size:
         raise ValueError("is neither a list of numbers nor base64 of float32")

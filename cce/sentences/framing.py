@@ -1,12 +1,10 @@
 """Stimuli as one model reads them: its special tokens or chat template, and their tokens."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from cce.datasets.stimuli import Stimulus
 from cce.messages import Error
 from cce.models.language_model import Frame, LanguageModel
-from cce.models.options import Runtime
-from cce.models.registry import open_language_model
 from cce.models.tokens import Tokens
 
 _CHARACTERS = 60_000
@@ -26,8 +24,10 @@ class Framing:
         chunk: list[Stimulus] = []
         size = 0
         for stimulus in stimuli:
-            chunk.append(stimulus.in_turns(*self._chat.turns) if self._chat else stimulus)
-            size += len(chunk[-1].text)
+            if self._chat:
+                stimulus = stimulus.in_turns(*self._chat.turns)
+            chunk.append(stimulus.apart() if self._model.reads_source else stimulus)
+            size += len(stimulus.text)
             if size >= _CHARACTERS:
                 yield self._with_tokens(chunk)
                 chunk, size = [], 0
@@ -39,11 +39,11 @@ class Framing:
         return list(zip(chunk, split([stimulus.text for stimulus in chunk]), strict=True))
 
 
-def refuse_idle_ending(ending: str | None, models: Sequence[str], runtime: Runtime) -> None:
+def refuse_idle_ending(ending: str | None, models: Iterable[LanguageModel]) -> None:
     """For stimuli with no target or probe. A causal model's scores cannot depend on an ending."""
     if ending is None:
         return
-    if not ending or not any(open_language_model(name, runtime).reads_ahead for name in models):
+    if not ending or not any(model.reads_ahead for model in models):
         raise Error(
             "--ending would change nothing: it needs a target, a probe, or a text of its own and a "
             "model that sees what follows a word"

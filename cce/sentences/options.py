@@ -12,6 +12,8 @@ from cce.records import options as rows
 from cce.records.options import Shard
 from cce.values import NAMES, Value, choice, text
 
+_FURTHER = "Further measures"
+_further = partial(option, section=_FURTHER)
 _layout = partial(option, section=OTHER_LAYOUTS)
 
 
@@ -19,8 +21,8 @@ def _target(value: Any) -> str | int:
     return value if isinstance(value, str) else values.integer(value)
 
 
-def _span(value: Any) -> str | list[int]:
-    return value if isinstance(value, str) else list(map(values.integer, values.parts(value)))
+def _span(value: Any) -> str | list[int | str]:
+    return value if isinstance(value, str) else list(map(_target, values.parts(value)))
 
 
 def _refuse_beside_chat(wording: Wording, runtime: Runtime, others: Mapping[str, object]) -> None:
@@ -37,7 +39,8 @@ class SurprisalOptions(Options):
     """The options of `surprisal`."""
 
     models: tuple[str, ...] = models(
-        DEFAULT_LANGUAGE_MODEL, "A causal or masked Hugging Face model, by name or folder."
+        DEFAULT_LANGUAGE_MODEL,
+        "A causal, masked or encoder-decoder Hugging Face model, by name or folder.",
     )
     unit: str | None = option(
         None,
@@ -60,8 +63,21 @@ class SurprisalOptions(Options):
         Value(_target, "WORD|POSITION"),
         "The target of the stimuli that have none; -1 is the last word.",
     )
-    covariates: bool = flag("Add each word's or target's Zipf frequency and length.")
-    language: str = option(DEFAULT_LANGUAGE, text("CODE"), "The language of those frequencies.")
+    measures: tuple[str, ...] = _further(
+        (),
+        values.several(choice("measure", ["entropy", "rank"]), "entropy,rank"),
+        "Add the entropy of what the model expected there, or the rank of what came.",
+    )
+    top: int | None = _further(None, values.whole(1, 100), "Add the N likeliest tokens there.")
+    per: str | None = _further(
+        None, choice("length", ["word", "token", "character"]), "Divide each sum by its length."
+    )
+    nats: bool = flag("Count in nats, in place of bits.", section=_FURTHER)
+    lag: int | None = _further(
+        None, values.whole(1, 20), "Add the surprisal, and any covariates, of the N words before."
+    )
+    covariates: bool = flag("Add each word's Zipf frequency and length.", section=_FURTHER)
+    language: str = _further(DEFAULT_LANGUAGE, text("CODE"), "The language of those frequencies.")
     pair: tuple[str, ...] = _layout(
         (),
         NAMES._replace(metavar="GOOD,BAD", repeats=None),
@@ -70,32 +86,64 @@ class SurprisalOptions(Options):
     words: str | None = _layout(
         None, text("COLUMN"), "Each row holds one word, in this column. The same rows come back."
     )
+    regions: tuple[str, ...] = _layout(
+        (),
+        NAMES._replace(metavar="COLUMN|A,B,C", repeats=None),
+        "Each row holds one region, in this column; or a row's regions are in these columns.",
+    )
+    separator: str | None = _layout(
+        None, text("MARK"), "This parts the regions in each text, or in the column of --regions."
+    )
     text_by: tuple[str, ...] = _layout(
-        (), NAMES, "With --words: the columns that say which text a row is in."
+        (), NAMES, "The columns that say which text a word or region is in."
     )
     order: str | None = _layout(
         None,
         text("COLUMN"),
-        "With --words: the word's position in its text. [default: the file's order]",
+        "The position of a word or region in its text. [default: the file's order]",
     )
     wording: Wording = group(Wording)
     runtime: Runtime = group(Runtime)
     skip_invalid: bool = rows.skip_invalid()
     shard: Shard = rows.shard()
 
+    @property
+    def cuts_rows(self) -> bool:
+        """Whether one row holds all the regions of a text."""
+        return len(self.regions) > 1 or self.separator is not None
+
+    @property
+    def is_of_rows(self) -> bool:
+        """Whether the input says where each unit begins and ends."""
+        return bool(self.words or self.regions or self.cuts_rows)
+
     def check(self) -> None:
         """Refuse the layouts, units and framings that do not go together."""
         is_visible, has_target = self.scoring == "visible", self.target is not None
-        is_of_corpus = self.text_by or self.order or self.wording.joiner is not None
         is_of_stimuli = self.pair or self.wording.then or has_target
+        has_regions = self.regions or self.separator is not None
         refuse_any(
             {
                 "--scoring visible reads no --start-token": (
                     is_visible and self.runtime.start_token is not None
                 ),
-                "--text-by, --order and --joiner need --words": is_of_corpus and not self.words,
+                "--scoring visible has no --measures or --top": (
+                    is_visible and (self.measures or self.top)
+                ),
+                "--text-by and --order need --words, or --regions with one region a row": (
+                    (self.text_by or self.order) and (self.cuts_rows or not self.is_of_rows)
+                ),
+                "--joiner needs --words or --regions": (
+                    self.wording.joiner is not None and not self.is_of_rows
+                ),
                 "--words goes with no --pair, --then, --target or other --unit": (
                     self.words and (is_of_stimuli or self.unit not in (None, "word"))
+                ),
+                "--regions and --separator exclude --words, --pair, --then, --target and --unit": (
+                    has_regions and (self.words or is_of_stimuli or self.unit)
+                ),
+                "--separator must be a mark, in one column": (
+                    self.separator is not None and (not self.separator.strip() or self.regions[1:])
                 ),
                 "--target needs --unit target": has_target and self.unit not in (None, "target"),
                 "--pair takes two columns, as in --pair good,bad": len(self.pair) not in (0, 2),
@@ -115,10 +163,10 @@ class RetentionOptions(Options):
     models: tuple[str, ...] = models(
         DEFAULT_LANGUAGE_MODEL, "A Hugging Face model, by name or folder."
     )
-    span: str | list[int] | None = option(
+    span: str | list[int | str] | None = option(
         None,
         Value(_span, "FIRST,LAST"),
-        "Two word positions, from 0, for the stimuli that have no span.",
+        "Two words, or their positions from 0, for the stimuli that have no span.",
     )
     to_end: bool = flag("Go on to the text's last word.")
     special_tokens: bool = flag("Give the model the text alone, as the study does.", True)

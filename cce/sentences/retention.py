@@ -99,7 +99,7 @@ def _retention(
 
     spool = Spool(skipper.map(checked, make_way(records, "retention", also=["word"])))
     if wording.ending is not None and not any(is_probe(record, wording) for record in spool):
-        refuse_idle_ending(wording.ending, models, runtime)
+        refuse_idle_ending(wording.ending, (open_language_model(name, runtime) for name in models))
     spool.keep(division.share("retention", spool, len(spool)))
     for name in models if len(spool) else ():
         measurer = _Measurer(open_language_model(name, runtime), options, wording.chat)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cce.arrays import Floats
 from cce.messages import Error
+from cce.models.expectations import LOG_PROBABILITY, LOG_WORD_START, Asked
 from cce.models.language_model import Frame, LanguageModel, Passage, Planned, Reading, Request
 from cce.models.tokens import Tokens
 
@@ -21,16 +22,17 @@ class Bits(NamedTuple):
 
     token: Floats  # -log2 P(token)
     word_start: Floats  # -log2 B, the probability that some word starts there
+    columns: Floats  # all that the model gave, in nats
 
 
 class Scorer:
     """Scores texts of any length with one model, in windows if it has a `stride`."""
 
     def __init__(
-        self, model: LanguageModel, frame: Frame, visible: bool, stride: int | None
+        self, model: LanguageModel, frame: Frame, asked: Asked, stride: int | None
     ) -> None:
         self.model = model
-        self._frame, self._visible, self._stride = frame, visible, stride
+        self._frame, self._asked, self._stride = frame, asked, stride
         self.capacity = (model.window or 10**9) - len(frame.opening) - len(frame.closing)
         if stride and stride >= self.capacity:
             raise Error(
@@ -48,7 +50,7 @@ class Scorer:
         steps: int,
     ) -> list[Bits]:
         """Score the wanted tokens of each text, in `steps` of progress."""
-        results = [Bits(*np.full((2, len(r.tokens.ids) + 1), np.nan)) for r in requests]
+        results = [np.full((len(r.tokens.ids) + 1, self._asked.width), np.nan) for r in requests]
         total = sum(len(request.wanted) for request in requests)
         planned = (
             (result, indexes, reading)
@@ -57,16 +59,16 @@ class Scorer:
         )
         for part in _in_parts(planned):
             share = steps * sum(len(indexes) for _, indexes, _ in part) / total
-            token, word_start = self.model.scores(
-                [reading for *_, reading in part], partial(_advance, advance, share), self._visible
-            )
+            readings = [reading for *_, reading in part]
+            columns = self.model.scores(readings, self._asked, partial(_advance, advance, share))
             offset = 0
             for result, indexes, _ in part:
-                stop = offset + len(indexes)
-                result.token[indexes] = 0.0 - token[offset:stop] / math.log(2)
-                result.word_start[indexes] = 0.0 - word_start[offset:stop] / math.log(2)
-                offset = stop
-        return results
+                result[indexes] = columns[offset : offset + len(indexes)]
+                offset += len(indexes)
+        return [
+            Bits(_bits(own[:, LOG_PROBABILITY]), _bits(own[:, LOG_WORD_START]), own)
+            for own in results
+        ]
 
     def _window_start(self, index: int, length: int) -> int:
         if not self._stride or length <= self.capacity:
@@ -80,7 +82,7 @@ class Scorer:
         for start, wanted in groupby(request.wanted, lambda n: self._window_start(n, length)):
             span = range(start, min(start + self.capacity, length))
             passage = Passage(request, span, list(wanted), self._frame)
-            yield from (self._as_seen if self._visible else self.model.readings)(passage)
+            yield from (self._as_seen if self._asked.visible else self.model.readings)(passage)
 
     def _as_seen(self, passage: Passage) -> Iterator[Planned]:
         """BlueHat's measure: each token's probability in the output at its own place."""
@@ -89,11 +91,15 @@ class Scorer:
         yield passage.wanted, Reading(ids, places, passage.tokens(passage.wanted))
 
 
+def _bits(log_probabilities: Floats) -> Floats:
+    return 0.0 - log_probabilities / math.log(2)
+
+
 def _advance(advance: Callable[[float], None], steps: float, share: float) -> None:
     advance(steps * share)
 
 
-_Planned = tuple[Bits, list[int], Reading]
+_Planned = tuple[Floats, list[int], Reading]
 
 
 def _in_parts(planned: Iterable[_Planned]) -> Iterator[list[_Planned]]:
@@ -102,7 +108,7 @@ def _in_parts(planned: Iterable[_Planned]) -> Iterator[list[_Planned]]:
     size = 0
     for entry in planned:
         part.append(entry)
-        size += len(entry[2].ids)
+        size += len(entry[2].ids) + len(entry[2].source)
         if size >= _IDS_AT_ONCE:
             yield part
             part, size = [], 0

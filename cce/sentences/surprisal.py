@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from cce.datasets import regions
 from cce.datasets import stimulus_tables as tables
 from cce.datasets.stimuli import Stimulus, is_probe, refuse_long_texts
 from cce.records.earlier import make_way
@@ -10,16 +11,19 @@ from cce.records.record import Fields, Record
 from cce.records.shapes import Shape
 from cce.records.spool import Spool
 from cce.sentences.corpus import corpus_surprisal, layout_of
+from cce.sentences.extras import added_fields
 from cce.sentences.framing import refuse_idle_ending
 from cce.sentences.options import SurprisalOptions
-from cce.sentences.units import Measurer, added_fields
+from cce.sentences.units import Measurer, predictors
 
 _EXTRA_FIELDS = {"word": ("position", "word"), "token": ("position", "word", "token", "token_id")}
 
 
 def shape(options: SurprisalOptions) -> Shape:
-    """What `surprisal` reads: words, pairs or stimuli."""
-    if options.words:
+    """What `surprisal` reads: words, regions, pairs or stimuli."""
+    if options.cuts_rows:
+        return tables.worded(regions.shape(options.regions), options.wording)
+    if options.is_of_rows:
         return tables.worded(layout_of(options).shape(), options.wording)
     read = tables.pair_shape(options.pair) if options.pair else tables.STIMULI
     return tables.worded(read, options.wording)
@@ -28,7 +32,7 @@ def shape(options: SurprisalOptions) -> Shape:
 def surprisal(records: Iterable[Fields], options: SurprisalOptions) -> Iterator[Record]:
     """The surprisal of each unit of each stimulus, or of each row of a corpus, for each model."""
     division = Division(options.shard, options.skip_invalid)
-    measure = corpus_surprisal if options.words else _of_stimuli
+    measure = corpus_surprisal if options.is_of_rows else _of_stimuli
     scored = measure(division.take(records, shape(options)), options, division)
     return division.finish(scored, options.models)
 
@@ -48,7 +52,7 @@ def _of_stimuli(
         and unit != "target"
         and not any(is_probe(record, wording) for record in spool)
     ):
-        refuse_idle_ending(wording.ending, options.models, options.runtime)
+        refuse_idle_ending(wording.ending, predictors(options))
 
     def stimulus_of(record: Record) -> Stimulus:
         stimulus = Stimulus(record, wording)

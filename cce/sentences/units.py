@@ -5,20 +5,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cce.datasets.covariates import NAMES, Covariates
 from cce.datasets.spacing import Chars
 from cce.datasets.stimuli import Stimulus
 from cce.messages import Error, counted, note, progress
-from cce.models.language_model import Request
+from cce.models.expectations import Asked
+from cce.models.language_model import Ids, LanguageModel, Request
 from cce.models.registry import open_language_model
 from cce.models.tokens import Tokens
 from cce.records.signature import Signature
 from cce.records.skipping import Skipper
 from cce.scripts import is_unspaced
+from cce.sentences.extras import Extras, refuse_for_unit
 from cce.sentences.framing import Framing
 from cce.sentences.options import SurprisalOptions
 from cce.sentences.scoring import Bits, Scorer
 
+_ROWS = ("row", "region")
 _CAVEATS = {
     "unknown_token": "where it read its unknown token in place of your characters",
     "shared_token": "where one token holds characters of two neighbours and cannot be divided",
@@ -29,6 +31,7 @@ class Unit(NamedTuple):
     """A run of tokens, and whether the boundary correction applies before it and after it."""
 
     tokens: range
+    text: str
     before: bool = False
     after: bool = False
     shares_token: bool = False  # with the text beside it
@@ -47,29 +50,37 @@ class Unit(NamedTuple):
         return None if math.isnan(total) else total
 
 
-def added_fields(options: SurprisalOptions) -> list[str]:
-    """The fields that these options add to a record."""
-    return [*NAMES] * options.covariates
+def predictors(options: SurprisalOptions) -> Iterator[LanguageModel]:
+    """The models named, each opened when its turn comes."""
+    return (open_language_model(name, options.runtime).predictor() for name in options.models)
+
+
+class _Plan(NamedTuple):
+    stimulus: Stimulus
+    units: list[Unit]
+    request: Request
 
 
 class Measurer:
-    """One model's surprisal, at one unit or for each `row`."""
+    """One model's surprisal, at one unit or for each `row` or `region` of a corpus."""
 
     def __init__(self, name: str, options: SurprisalOptions, unit: str) -> None:
         runtime, wording = options.runtime, options.wording
-        if options.covariates and unit == "sentence":
-            raise Error("--covariates are those of words, so they need --unit word or target")
-        self._covariates = Covariates(options.language) if options.covariates else None
-        self._model = model = open_language_model(name, runtime)
-        model.require_head()
+        refuse_for_unit(options, unit)
+        self._model = model = open_language_model(name, runtime).predictor()
         is_visible = options.scoring == "visible"
+        if model.reads_source and is_visible:
+            raise Error(f"--scoring visible is for causal and masked models, and not for {name}")
         self._framing = framing = Framing(model, wording.chat, not is_visible)
-        self._scorer = Scorer(model, framing.frame, is_visible, options.stride)
+        self._extras, self._per = Extras(model, options), options.per
         self._too_long = "" if wording.chat else "; --stride N scores it in overlapping windows"
         self._unit = unit
-        is_of_words = unit in ("word", "row", "target")
+        is_of_words = unit in ("word", "target", *_ROWS)
         can_correct = model.predicts_word_ends and is_of_words and not is_visible
         self._mark = model.word_mark if can_correct and options.boundary_correction else None
+        entropy, rank = (measure in options.measures for measure in ("entropy", "rank"))
+        asked = Asked(is_visible, bool(self._mark), entropy, rank, options.top or 0)
+        self._scorer = Scorer(model, framing.frame, asked, options.stride)
         settings = model.settings | {
             "scoring": "visible-not-surprisal" if is_visible else model.scoring,
             **framing.settings,
@@ -80,8 +91,9 @@ class Measurer:
         }
         if unit == "target" and wording.ending is None:
             settings["ending"] = "auto"
-        if unit == "row":
+        if unit in _ROWS:
             settings["joiner"] = "auto" if wording.joiner is None else wording.joiner
+        settings |= self._extras.settings
         self.fields = {"model": name, "signature": str(Signature().then("surprisal", settings))}
         self._marked: Counter[str] = Counter()
 
@@ -92,44 +104,44 @@ class Measurer:
         with progress(self._model.name, total) as advance:
             for chunk in self._framing.tokenized(stimuli):
                 planned = list(skipper.map(self._plan, chunk))
-                requests = [_request(tokens, units) for _, tokens, units in planned]
-                scores = self._scorer.score(requests, advance, len(chunk))
-                for (stimulus, tokens, units), bits in zip(planned, scores, strict=True):
-                    results = self._results(stimulus, tokens, units, bits)
-                    if self._covariates:
-                        self._add_covariates(self._covariates, stimulus, results)
-                    yield stimulus, results
+                scores = self._scorer.score([plan.request for plan in planned], advance, len(chunk))
+                for plan, bits in zip(planned, scores, strict=True):
+                    results = self._results(plan, bits)
+                    self._extras.add_lags(results)
+                    yield plan.stimulus, results
         for field, count in self._marked.items():
             note(
                 f"{field}: true marks {counted(count, 'score')} of {self._model.name}, "
                 + _CAVEATS[field]
             )
 
-    def _add_covariates(
-        self, covariates: Covariates, stimulus: Stimulus, results: list[dict[str, Any]]
-    ) -> None:
-        words = [stimulus.text[slice(*at)] for at in stimulus.targets or stimulus.chars]
-        for index, fields in enumerate(results):
-            fields |= covariates.of(words[fields.get("position", index)])
-
-    def _plan(self, entry: tuple[Stimulus, Tokens]) -> tuple[Stimulus, Tokens, list[Unit]]:
+    def _plan(self, entry: tuple[Stimulus, Tokens]) -> _Plan:
         stimulus, tokens = entry
         if not self._scorer.fits(tokens):
             raise stimulus.record.error(
                 f"the text has {len(tokens.ids):,} tokens, and {self._model.name} reads "
                 f"{self._scorer.capacity:,}{self._too_long}"
             )
+        source = self._model.source(stimulus.source) if self._model.reads_source else ()
+        if len(source) > (self._model.window or len(source)):
+            raise stimulus.record.error(
+                f"the context has {len(source):,} tokens, and {self._model.name} reads "
+                f"{self._model.window:,}"
+            )
+        if self._per == "word" and is_unspaced(tokens.text[stimulus.chars[0].start :]):
+            raise stimulus.record.error("no spaces show this text's words; use --per character")
         places = stimulus.chars
-        if self._unit in ("word", "row", "token"):
+        if self._unit in ("word", "token", *_ROWS):
             ranges = tokens.of_words(places)
         else:
             places = stimulus.targets or [Chars(places[0].start, places[-1].end)]
             ranges = [tokens.covering(*chars) for chars in places]
-        is_given = self._unit in ("target", "row")
+        is_given = self._unit in ("target", *_ROWS)
         is_corrected = self._boundaries(tokens)
         units = [
             Unit(
                 own,
+                tokens.text[slice(*chars)],
                 is_corrected[own.start],
                 is_corrected[own.stop],
                 tokens.straddles(chars.start) or tokens.straddles(chars.end),
@@ -137,7 +149,7 @@ class Measurer:
             )
             for chars, own in zip(places, ranges, strict=True)
         ]
-        return stimulus, tokens, units
+        return _Plan(stimulus, units, _request(tokens, units, source))
 
     def _boundaries(self, tokens: Tokens) -> list[bool]:
         """Before each token, and at the end: whether a space there is a word's boundary."""
@@ -146,14 +158,16 @@ class Measurer:
         is_spaced = not is_unspaced(tokens.text[-1])
         return [*(token.startswith(self._mark) for token in tokens.spelled), is_spaced]
 
-    def _results(
-        self, stimulus: Stimulus, tokens: Tokens, units: list[Unit], bits: Bits
-    ) -> list[dict[str, Any]]:
+    def _results(self, plan: _Plan, bits: Bits) -> list[dict[str, Any]]:
+        stimulus, units, tokens = plan.stimulus, plan.units, plan.request.tokens
+
+        def surprisal(unit: Unit) -> float | None:
+            return self._extras.scaled(unit.surprisal(bits), unit.text, len(unit.tokens))
+
         def scored(unit: Unit, *others: Unit) -> dict[str, Any]:
-            fields: dict[str, Any] = {
-                "surprisal": unit.surprisal(bits),
-                "n_tokens": len(unit.tokens),
-            }
+            fields: dict[str, Any] = {"surprisal": surprisal(unit), "n_tokens": len(unit.tokens)}
+            first = bits.columns[unit.tokens.start] if unit.tokens else None
+            fields |= self._extras.of(unit.text, first)
             used = [tokens.ids[index] for part in (unit, *others) for index in part.tokens]
             if self._model.unknown_token in used:
                 self._marked["unknown_token"] += 1
@@ -164,17 +178,19 @@ class Measurer:
             return fields
 
         if self._unit == "sentence":
-            own = units[0].tokens
-            is_unpredicted = own.start == 0 and math.isnan(bits.token[0])
-            return [scored(units[0]._replace(tokens=own[1:] if is_unpredicted else own))]
+            [whole] = units
+            if whole.tokens.start == 0 and math.isnan(bits.token[0]):  # nothing predicts the first
+                rest = whole.text[len(tokens.readable()[0]) :].lstrip()
+                whole = whole._replace(tokens=whole.tokens[1:], text=rest)
+            return [scored(whole)]
         if self._unit == "target":
             fields = scored(*units)
-            target, reference = fields["surprisal"], units[1].surprisal(bits) if units[1:] else None
+            target, reference = fields["surprisal"], surprisal(units[1]) if units[1:] else None
             adjusted = None if target is None or reference is None else target - reference
             word = stimulus.text[slice(*stimulus.targets[1])] if units[1:] else None
             fields |= {"reference_word": word, "reference_surprisal": reference}
             return [fields | {"adjusted": adjusted}]
-        if self._unit == "row":
+        if self._unit in _ROWS:
             return list(map(scored, units))
         words = enumerate(zip(stimulus.words, units, strict=True))
         if self._unit == "word":
@@ -182,12 +198,13 @@ class Measurer:
         readable = tokens.readable()
         return [
             {"position": n, "word": word, "token": readable[index], "token_id": tokens.ids[index]}
-            | scored(Unit(range(index, index + 1)))
+            | scored(Unit(range(index, index + 1), readable[index]))
             for n, (word, unit) in words
             for index in unit.tokens
         ]
 
 
-def _request(tokens: Tokens, units: Sequence[Unit]) -> Request:
+def _request(tokens: Tokens, units: Sequence[Unit], source: Ids) -> Request:
     wanted = {n for unit in units for n in range(unit.tokens.start, unit.tokens.stop + unit.after)}
-    return Request(tokens, sorted(wanted), [unit.tokens for unit in units if unit.is_unspaced_word])
+    words = [unit.tokens for unit in units if unit.is_unspaced_word]
+    return Request(tokens, sorted(wanted), words, source)

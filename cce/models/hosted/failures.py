@@ -83,5 +83,5 @@ def _seconds(retry_after: str | None) -> float:
         if retry_after[0].isdigit():
             return float(retry_after)
         return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return 0

@@ -81,7 +81,7 @@ class LocalEmbedder(Embedder):
             )
         return network.profile.tokenizer_frame
 
-    def _split(self, texts: Sequence[str]) -> list["Tokens"]:
+    def _split(self, texts: Sequence[str]) -> list[Tokens]:
         return self._network.splitter(self._specials_are_text)(texts)
 
     def _runs(self, layer: Layer) -> list[range]:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from cce.arrays import Array, Floats
 from cce.messages import Error
-from cce.models.huggingface.engines.engine import Model, Task
+from cce.models.expectations import Asked
+from cce.models.huggingface.engines.engine import SCORES, Model, Task
 from cce.models.huggingface.locate import Location
 from cce.models.huggingface.prepared import folder_of
 from cce.models.huggingface.profile import TOKENIZER_FILE, Architecture, Modules, Profile
@@ -19,8 +20,6 @@ from cce.models.options import Runtime
 if TYPE_CHECKING:
     from cce.models.tokens import TextSplitter, Tokens
 
-T = TypeVar("T")
-
 
 class Network:
     """A `LanguageModel` from Hugging Face. As it stands here, it is an encoder with no head."""
@@ -29,6 +28,7 @@ class Network:
     head_class: str | None = None  # transformers' Auto class that has its language-model head
     reads_ahead = True
     predicts_word_ends = False
+    reads_source = False
     takes_start_token = False
     needs_mask_token = False
     hides_last_token = False  # a reading's last token is the one predicted, unseen
@@ -99,7 +99,7 @@ class Network:
         labels = (f"{names.get(n, 'token').strip('<>[]|')}@{n}" for n in special_tokens)
         return ":".join(labels) or "none"
 
-    def splitter(self, special_tokens_are_text: bool = True) -> "TextSplitter":
+    def splitter(self, special_tokens_are_text: bool = True) -> TextSplitter:
         """Its tokenizer."""
         if special_tokens_are_text not in self._splitters:
             from cce.models.tokens import TextSplitter
@@ -108,7 +108,7 @@ class Network:
             self._splitters[special_tokens_are_text] = TextSplitter(file, special_tokens_are_text)
         return self._splitters[special_tokens_are_text]
 
-    def split(self, texts: Sequence[str]) -> list["Tokens"]:
+    def split(self, texts: Sequence[str]) -> list[Tokens]:
         """The tokens of each text."""
         return self.splitter()(texts)
 
@@ -119,8 +119,8 @@ class Network:
             f"are, and {self.name} is not one"
         )
 
-    def require_head(self) -> None:
-        """Raise an error unless it gives probabilities."""
+    def predictor(self) -> Network:
+        """The part of it that gives probabilities. It is an error if it has none."""
         if self.profile.attention == "bidirectional":
             raise Error(
                 f"{self.name} is a decoder that is set to bidirectional attention: it sees the "
@@ -128,6 +128,20 @@ class Network:
             )
         if self.profile.no_head:
             raise Error(f"{self.name} has no trained language-model head: {self.profile.no_head}")
+        return self
+
+    def source(self, context: str) -> Ids:
+        """What its encoder reads, if it `reads_source`."""
+        opening, closing = self.profile.tokenizer_frame
+        return (*opening, *self.split([context])[0].ids, *closing)
+
+    def spell(self, token: int) -> str:
+        """A token as readable text, without the space before it."""
+        return self.splitter().spell(token)
+
+    def word_starts(self) -> list[int]:
+        """The tokens that show that the word before them has ended."""
+        return self.splitter().word_starts(self.word_mark if self.predicts_word_ends else None)
 
     def needed(self, ids: Ids, stop: int) -> Ids:
         """As much of a sequence as decides the outputs before `stop`."""
@@ -142,15 +156,14 @@ class Network:
         raise NotImplementedError
 
     def scores(
-        self, readings: Sequence[Reading], advance: Callable[[float], None], visible: bool
-    ) -> tuple[Floats, Floats]:
-        """For each token of the readings: its log probability, and that of any word's start."""
-        mark = self.word_mark if self.predicts_word_ends else None
-        word_starts = partial(self.splitter().word_starts, mark)
-        task = Task(None, word_starts, self.hides_last_token and not visible)
-        return self.runner.scores(readings, task, advance)
+        self, readings: Sequence[Reading], asked: Asked, advance: Callable[[float], None]
+    ) -> Floats:
+        """For each token of the readings, a row with the columns of `expectations`."""
+        outputs = len(SCORES) if asked.needs_distribution else 1 + asked.word_starts
+        task = Task(None, self.word_starts, self.hides_last_token and not asked.visible, outputs)
+        return self.runner.scores(readings, task, asked, advance)
 
-    def states(
+    def states[T](
         self,
         sequences: Sequence[Ids],
         layers: Sequence[int],
@@ -165,7 +178,8 @@ class Network:
         location, profile, runtime = self.location, self.profile, self.runtime
         # The runner holds no reference to this object, so that both go as soon as it does.
         load = partial(_load, location, profile, runtime, type(self))
-        model = Model(self.name, self.depth, self.window, not self.reads_ahead, load)
+        is_causal = not self.reads_ahead and not self.reads_source
+        model = Model(self.name, self.depth, self.window, is_causal, load, self.reads_source)
         exports = folder_of(location, runtime.trust_remote_code) if self.is_exportable else None
         return Runner(model, runtime, exports)
 

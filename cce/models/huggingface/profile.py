@@ -46,6 +46,7 @@ class Profile:
     opening: list[int]  # the special tokens that the tokenizer puts around a text
     closing: list[int]
     document_start: list[int] | None  # for a causal model; None where that is not known
+    decoder_start: int | None  # for an encoder-decoder
     chat_frame: tuple[str, str] | None  # what stands before a user's turn, and before the reply
     has_class_token: bool
     mask_token: int | None

@@ -5,15 +5,17 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
 
 from cce.arrays import Array, Floats
 from cce.messages import Error, first_line, note
+from cce.models.expectations import Asked, describe
 from cce.models.huggingface.engines import batching
 from cce.models.huggingface.engines.engine import (
     SCORES,
@@ -21,7 +23,6 @@ from cce.models.huggingface.engines.engine import (
     Model,
     Task,
     is_out_of_memory,
-    layer_name,
 )
 from cce.models.huggingface.prepared import prepare
 from cce.models.language_model import Ids, Reading
@@ -30,7 +31,6 @@ from cce.models.options import Runtime
 if TYPE_CHECKING:
     from cce.models.huggingface.engines.torch_engine import TorchEngine
 
-T = TypeVar("T")
 _SMALL_JOB_TOKENS = 1000
 
 
@@ -44,7 +44,7 @@ class Runner:
         self._engines: dict[tuple[object, ...], Engine] = {}
         self._weights: dict[bool, Any] = {}  # with the head, and without
 
-    def states(
+    def states[T](
         self,
         sequences: Sequence[Ids],
         layers: Sequence[int],
@@ -60,36 +60,44 @@ class Runner:
             ids = np.array([sequences[index] for index in batch], np.int64)
             return reduce(batch, engine.run({"ids": ids}))
 
-        yield from self._in_batches(run, lengths, engine)
+        yield from self._in_batches(run, zip(lengths), engine)
 
     def scores(
-        self, readings: Sequence[Reading], task: Task, advance: Callable[[float], None]
-    ) -> tuple[Floats, Floats]:
-        """For each token of the readings: its log probability, and that of any word's start."""
-        results = np.empty((2, sum(len(reading.tokens) for reading in readings)))
+        self,
+        readings: Sequence[Reading],
+        task: Task,
+        asked: Asked,
+        advance: Callable[[float], None],
+    ) -> Floats:
+        """For each token of the readings, a row of what was asked."""
+        results = np.zeros((sum(len(reading.tokens) for reading in readings), asked.width))
         if not readings:
-            return results[0], results[1]
-        engine = self._engine(task, [len(reading.ids) for reading in readings])
+            return results
+        engine = self._engine(task, [max(len(r.ids), len(r.source)) for r in readings])
         rows = batching.rows(readings, engine.pack_tokens)
 
         def run(batch: list[int]) -> int:
             chosen = [rows[index] for index in batch]
             slots = [slot for row in chosen for slot in row.slots]
-            results[:, slots] = engine.run(batching.feed(chosen))
+            outputs = engine.run(feed := batching.feed(chosen))
+            for column, values in enumerate(outputs[:2]):
+                results[slots, column] = values
+            if asked.needs_distribution:
+                results[slots, 2:] = describe(outputs[2], feed["pick_of_score"], outputs[0], asked)
             return len(batch)
 
-        for count in self._in_batches(run, [len(row.ids) for row in rows], engine):
+        for count in self._in_batches(run, [row.shape for row in rows], engine):
             advance(count / len(rows))
         if not np.isfinite(results).all():
             dtype = self._runtime.dtype
             raise Error(f"{self._model.name} gave a score that is not finite, in {dtype}")
-        return results[0], results[1]
+        return results
 
-    def _in_batches(
-        self, run: Callable[[list[int]], T], lengths: Iterable[int], engine: Engine
+    def _in_batches[T](
+        self, run: Callable[[list[int]], T], shapes: Iterable[tuple[int, ...]], engine: Engine
     ) -> Iterator[T]:
         batch_tokens = self._runtime.batch_tokens or engine.batch_tokens
-        batches = batching.by_length(lengths, batch_tokens)
+        batches = batching.by_shape(shapes, batch_tokens)
         remedy = (
             f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
         )
@@ -117,7 +125,7 @@ class Runner:
         exported = self._exported(task)
         if exported and max(lengths) > exported[1]["longest"]:
             exported = None
-        job = (tuple(task.layers or ()), task.hide_last, exported is not None)
+        job = (task.outputs, task.hide_last, exported is not None)
         is_small = bool(exported) and sum(lengths) < _SMALL_JOB_TOKENS
         key = (*job, is_small and (*job, False) not in self._engines)
         if key not in self._engines:
@@ -125,13 +133,14 @@ class Runner:
                 from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 
                 folder, verdict = exported
-                outputs = SCORES if task.layers is None else [layer_name(n) for n in task.layers]
-                self._engines[key] = OnnxEngine(folder, outputs, verdict["pack_tokens"], is_small)
+                self._engines[key] = OnnxEngine(
+                    folder, task.outputs, verdict["pack_tokens"], is_small
+                )
             else:
                 self._engines[key] = self.on_torch(task, self._weights)
         return self._engines[key]
 
-    def on_torch(self, task: Task, weights: dict[bool, Any]) -> "TorchEngine":
+    def on_torch(self, task: Task, weights: dict[bool, Any]) -> TorchEngine:
         """An engine for the task. The weights that it loads are kept in `weights`."""
         from cce.models.huggingface.engines.torch_engine import TorchEngine, usable_device
 
@@ -168,7 +177,8 @@ class Runner:
         def build(folder: Path) -> None:
             from cce.models.huggingface.engines.export import export
 
-            whole = task if task.layers is None else Task(range(self._model.depth + 1))
+            every = range(self._model.depth + 1)
+            whole = replace(task, scores=len(SCORES)) if task.layers is None else Task(every)
             export(self.on_torch(whole, {}), self._model.name, folder)
 
         try:

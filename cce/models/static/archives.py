@@ -24,7 +24,7 @@ class VectorFile(NamedTuple):
     member: str | None = None  # of a zip archive
 
     @classmethod
-    def named(cls, name: str) -> "VectorFile":
+    def named(cls, name: str) -> VectorFile:
         """A path may lead into an archive, as glove.6B.zip/glove.6B.50d.txt does."""
         path = Path(name).expanduser()
         archive = next((parent for parent in path.parents if parent.is_file()), None)

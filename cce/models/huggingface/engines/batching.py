@@ -27,15 +27,21 @@ class Row:
     places: list[int] = field(default_factory=list)  # for each score: where it is read,
     tokens: list[int] = field(default_factory=list)  # of which token,
     slots: list[int] = field(default_factory=list)  # and its place among all the results
+    source: Ids = ()  # for an encoder, where `ids` are for its decoder
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The lengths that the rows of one batch must share."""
+        return len(self.ids), len(self.source)
 
 
-def by_length(lengths: Iterable[int], batch_tokens: int) -> Iterator[list[int]]:
+def by_shape(shapes: Iterable[tuple[int, ...]], batch_tokens: int) -> Iterator[list[int]]:
     """Indexes in batches, the longest sequences first, so that the workers end together."""
     indexes = defaultdict(list)
-    for index, length in enumerate(lengths):
-        indexes[length].append(index)
-    for length in sorted(indexes, reverse=True):
-        yield from batched(indexes[length], max(1, batch_tokens // length))
+    for index, shape in enumerate(shapes):
+        indexes[shape].append(index)
+    for shape in sorted(indexes, reverse=True):
+        yield from batched(indexes[shape], max(1, batch_tokens // sum(shape)))
 
 
 def rows(readings: Sequence[Reading], pack_tokens: int) -> list[Row]:
@@ -44,12 +50,12 @@ def rows(readings: Sequence[Reading], pack_tokens: int) -> list[Row]:
     laid_out: list[Row] = []
     previous: Ids = ()
     path: list[int] = []  # the place in the row of each token of the latest sequence
-    for index in sorted(range(len(readings)), key=lambda index: readings[index].ids):
-        ids, positions, tokens = readings[index]
-        if ids != previous:
+    for index in sorted(range(len(readings)), key=lambda n: (readings[n].source, readings[n].ids)):
+        ids, positions, tokens, source = readings[index]
+        if ids != previous or source != laid_out[-1].source:
             shared = _shared_length(previous, ids) if pack_tokens else 0
             if not laid_out or len(laid_out[-1].ids) + len(ids) - shared > pack_tokens:
-                laid_out.append(Row())
+                laid_out.append(Row(source=source))
                 shared = 0
             row = laid_out[-1]
             path[shared:] = range(len(row.ids), len(row.ids) + len(ids) - shared)
@@ -80,6 +86,7 @@ def feed(batch: Sequence[Row]) -> Feed:
         "ids": [row.ids for row in batch],
         "positions": [row.positions for row in batch],
         "ends": [row.ends for row in batch],
+        "source": [row.source for row in batch],
         "picks": picks,
         "pick_of_score": pick_of_score,
         "tokens": [token for row in batch for token in row.tokens],

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 from cce.arrays import Array
 from cce.models.huggingface.engines.batching import Feed
 
-SCORES = ("log_probability", "log_word_start")
+# A run takes the first few of these, and pays nothing for the others.
+SCORES = ("log_probability", "log_word_start", "log_distribution")
 
 
 def layer_name(layer: int) -> str:
@@ -30,6 +31,7 @@ class Model(NamedTuple):
     window: int | None
     is_causal: bool  # no token sees a later one, so sentences can share their openings
     load: Callable[[bool], Any]  # the torch module, with its head or without
+    reads_source: bool = False  # besides the tokens that it predicts
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Task:
     layers: Sequence[int] | None = None  # hidden states at these layers, or else token scores
     word_starts: Callable[[], list[int]] = list
     hide_last: bool = False
+    scores: int = len(SCORES)  # how many of those
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """Their names."""
+        return SCORES[: self.scores] if self.layers is None else tuple(map(layer_name, self.layers))
 
     @property
     def name(self) -> str:

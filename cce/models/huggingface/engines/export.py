@@ -69,6 +69,8 @@ def _write_graph(plain: TorchEngine, folder: Path) -> None:
         name: {0: "rows", 1: "length"} if dimensions > 1 else {0: f"{name}_count"}
         for name, dimensions in shapes.items()
     }
+    if "source" in axes:
+        axes["source"][1] = "source_length"
     traced = folder / "traced" / GRAPH_FILE
     traced.parent.mkdir()
     attention = program.model.config._attn_implementation
@@ -97,12 +99,11 @@ def _write_graph(plain: TorchEngine, folder: Path) -> None:
     options.add_session_config_entry("session.disable_prepacking", "1")
     onnxruntime.InferenceSession(str(traced), options, providers=["CPUExecutionProvider"])
     shutil.rmtree(traced.parent)
-    if isinstance(program, HiddenStates):
-        _write_cuts(folder, program.outputs)
+    _write_cuts(folder, program.outputs)
 
 
 def _write_cuts(folder: Path, outputs: Sequence[str]) -> None:
-    """For each layer, a graph that ends there. They all share the one file of weights."""
+    """For each output, a graph that ends there. They all share the one file of weights."""
     import onnx
 
     model = onnx.load(folder / GRAPH_FILE, load_external_data=False)

@@ -46,10 +46,8 @@ class OnnxEngine:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         if is_small_job:  # rearranging the weights would cost more than it saves
             options.add_session_config_entry("session.disable_prepacking", "1")
-        cut = folder / f"{outputs[-1]}.onnx"
-        graph = cut if cut.exists() else folder / GRAPH_FILE
         self._session = onnxruntime.InferenceSession(
-            str(graph), options, providers=["CPUExecutionProvider"]
+            str(folder / f"{outputs[-1]}.onnx"), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [node.name for node in self._session.get_inputs()]
 

@@ -1,14 +1,14 @@
 """Inputs on which a faster way to run a model must give what the plain forward pass gives."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from cce.arrays import Array
 from cce.models.huggingface.engines import batching
 from cce.models.huggingface.engines.batching import Feed
-from cce.models.language_model import Reading
+from cce.models.language_model import Ids, Reading
 
 Run = Callable[[Feed], list[Array]]
 
@@ -16,16 +16,22 @@ Run = Callable[[Feed], list[Array]]
 class Probe:
     """Random sequences, of which some share an opening, with the plain pass's results."""
 
-    def __init__(self, plain: Run, vocabulary: int, length: int, count: int, scores: bool) -> None:
+    def __init__(
+        self, plain: Run, vocabulary: int, length: int, count: int, inputs: Collection[str]
+    ) -> None:
         random = np.random.default_rng([length, count])
         ids = random.integers(min(1000, vocabulary // 2), vocabulary * 3 // 4, (count, length))
         ids[1::2, : length // 2] = ids[0, : length // 2]
         places = sorted({0, length // 2, length - 1})
+
+        def source(row: list[int]) -> Ids:
+            return tuple(row[::-1][: length * 2 // 3 + 1]) if "source" in inputs else ()
+
         self._readings = [
-            Reading(tuple(row), places, [row[-1 - place] for place in places])
+            Reading(tuple(row), places, [row[-1 - place] for place in places], source(row))
             for row in ids.tolist()
         ]
-        self._scores = scores
+        self._scores = "tokens" in inputs
         self._expected = self._results(plain, pack_tokens=0)
 
     def feed(self) -> Feed:
@@ -34,9 +40,11 @@ class Probe:
 
     def _results(self, run: Run, pack_tokens: int) -> list[Array]:
         rows = batching.rows(self._readings, pack_tokens)
-        batches = batching.by_length((len(row.ids) for row in rows), 10**9)
+        batches = batching.by_shape((row.shape for row in rows), 10**9)
         ordered = [[rows[index] for index in batch] for batch in batches]
-        outputs = zip(*(run(batching.feed(batch)) for batch in ordered), strict=True)
+        # The scores are read from the whole distribution, which needs no check of its own.
+        kept = slice(2 if self._scores else None)
+        outputs = zip(*(run(batching.feed(batch))[kept] for batch in ordered), strict=True)
         slots = [slot for batch in ordered for row in batch for slot in row.slots]
         order = np.argsort(slots) if self._scores else slice(None)
         return [np.concatenate(parts)[order] for parts in outputs]
@@ -60,5 +68,5 @@ def sees_ahead(run: Run, vocabulary: int, tolerance: float) -> bool:
     """Whether the scores at a place change with the tokens that follow it."""
     first, *others = (vocabulary * share // 8 for share in range(1, 6))
     readings = [Reading((first, first, n, n), [1] * len(others), others) for n in others]
-    scores, _ = run(batching.feed(batching.rows(readings, 0)))
+    scores, *_ = run(batching.feed(batching.rows(readings, 0)))
     return bool(np.ptp(scores.reshape(len(readings), -1), axis=0).max() > tolerance)

@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cce.models.huggingface.engines.engine import SCORES, layer_name
+from cce.models.huggingface.engines.engine import Task, layer_name
 
 
-def _whole(ids: Tensor) -> dict[str, Tensor]:
+def _whole(ids: Tensor, part: str = "") -> dict[str, Tensor]:
     # With no mask, decoders look for packed sequences, by an operation that cannot be exported.
-    return {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+    return {f"{part}input_ids": ids, f"{part}attention_mask": torch.ones_like(ids)}
 
 
 class _Reached(Exception):
@@ -80,14 +80,23 @@ class HiddenStates(nn.Module):
 
 
 class TokenScores(nn.Module):
-    """The log probability of given tokens at given places, and of any word's start there."""
+    """Given tokens' log probabilities, that of any word's start there, and every token's."""
 
-    inputs = ("ids", "positions", "ends", "picks", "pick_of_score", "tokens")
-    outputs = SCORES
     word_starts: Tensor
 
-    def __init__(self, model: Any, word_starts: Sequence[int], hide_last: bool) -> None:
+    def __init__(self, model: Any, task: Task, reads_source: bool) -> None:
         super().__init__()
+        self.inputs: tuple[str, ...] = (
+            "ids",
+            "positions",
+            "ends",
+            "picks",
+            "pick_of_score",
+            "tokens",
+        )
+        self.inputs += ("source",) * reads_source
+        self.outputs = task.outputs
+        word_starts, hide_last = task.word_starts() if self.outputs[1:] else [], task.hide_last
         self.model = model
         self.hide_last = hide_last  # XLNet's way to predict a token
         self.shortcut = False  # run the vocabulary head at the picked places only
@@ -106,15 +115,19 @@ class TokenScores(nn.Module):
         picks: Tensor,
         pick_of_score: Tensor,
         tokens: Tensor,
-    ) -> tuple[Tensor, Tensor]:
-        """Both scores for each of `tokens`. `batching.feed` lays out the inputs."""
-        log_p = self._logits(ids, positions, ends, picks).float().log_softmax(-1)
+        source: Tensor | None = None,
+    ) -> tuple[Tensor, ...]:
+        """The outputs, for each of `tokens` or of `picks`. `batching.feed` lays out the inputs."""
+        log_p = self._logits(ids, positions, ends, picks, source).float().log_softmax(-1)
         chosen = log_p.reshape(-1)[pick_of_score * log_p.shape[1] + tokens]
-        if not self.marks_words:
-            return chosen, torch.zeros_like(chosen)
-        return chosen, (log_p.exp() @ self.word_starts).log().reshape(-1)[pick_of_score]
+        starts = torch.zeros_like(chosen)
+        if self.marks_words:
+            starts = (log_p.exp() @ self.word_starts).log().reshape(-1)[pick_of_score]
+        return (chosen, starts, log_p)[: len(self.outputs)]
 
-    def _logits(self, ids: Tensor, positions: Tensor, ends: Tensor, picks: Tensor) -> Tensor:
+    def _logits(
+        self, ids: Tensor, positions: Tensor, ends: Tensor, picks: Tensor, source: Tensor | None
+    ) -> Tensor:
         if self.hide_last:
             count, length = ids.shape
             last = torch.zeros(count, 1, length, dtype=self.model.dtype, device=ids.device)
@@ -124,7 +137,7 @@ class TokenScores(nn.Module):
                 input_ids=ids, perm_mask=hidden, target_mapping=last, use_mems=False
             )
             return torch.as_tensor(result.logits[:, 0])
-        inputs = _whole(ids)
+        inputs = _whole(ids) if source is None else _whole(source) | _whole(ids, "decoder_")
         if ids.shape[1] <= self.pack_tokens:
             place = torch.arange(ids.shape[1], device=ids.device)
             sees = (place[None, :] <= place[:, None]) & (place[:, None] < ends[:, None, :])
@@ -136,7 +149,8 @@ class TokenScores(nn.Module):
         def keep_picks(_: nn.Module, __: object, result: Any) -> None:
             result.last_hidden_state = result.last_hidden_state.flatten(0, 1)[picks][None]
 
-        hook = self.model.base_model.register_forward_hook(keep_picks)
+        body = self.model.base_model if source is None else self.model.get_decoder()
+        hook = body.register_forward_hook(keep_picks)
         try:
             return torch.as_tensor(self.model(**inputs).logits.flatten(0, 1))
         finally:

@@ -9,7 +9,7 @@ import torch
 from cce.arrays import Array
 from cce.messages import Error, first_line
 from cce.models.huggingface.engines.batching import PACK_TOKENS, Feed
-from cce.models.huggingface.engines.engine import Model, Task, is_out_of_memory
+from cce.models.huggingface.engines.engine import SCORES, Model, Task, is_out_of_memory
 from cce.models.huggingface.engines.probes import Probe, sees_ahead
 from cce.models.huggingface.engines.programs import HiddenStates, Program, TokenScores
 
@@ -33,7 +33,7 @@ class TorchEngine:
         self._window = facts.window or 10**9
         self._device = device
         self.program: Program = (
-            TokenScores(model, task.word_starts(), task.hide_last)
+            TokenScores(model, task, facts.reads_source)
             if task.layers is None
             else HiddenStates(model, task.layers, facts.depth)
         )
@@ -41,7 +41,8 @@ class TorchEngine:
         self.vocabulary: int = model.config.get_text_config().vocab_size
         self.pack_tokens = 0
         self.batch_tokens = 2048
-        if self._device.type == "cuda":
+        # Whole distributions come back to the host, whose memory may be the smaller.
+        if self._device.type == "cuda" and SCORES[-1] not in task.outputs:
             # A token's activations take under 256 KiB; its scores, three rows of the vocabulary.
             token_bytes = 2**18 + (12 * self.vocabulary if task.layers is None else 0)
             free_bytes, _ = torch.cuda.mem_get_info(self._device)
@@ -62,12 +63,13 @@ class TorchEngine:
     def probe(self, length: int, count: int) -> Probe:
         """A probe, with what the model gives for it with no shortcut."""
         program = self.program
-        scores = isinstance(program, TokenScores)
         shortcut = program.shortcut
         program.shortcut = False
         self._set_packing(0)
         try:
-            return Probe(self.run, self.vocabulary, min(length, self._window), count, scores)
+            return Probe(
+                self.run, self.vocabulary, min(length, self._window), count, program.inputs
+            )
         finally:
             program.shortcut = shortcut
             self._set_packing(self.pack_tokens)

@@ -65,6 +65,7 @@ def write_profile(location: Location, trust: bool, folder: Path) -> None:
         opening=opening,
         closing=closing,
         document_start=tokenizer_inspection.document_start(tokenizer, opening, config.model_type),
+        decoder_start=getattr(config, "decoder_start_token_id", None),
         chat_frame=tokenizer_inspection.chat_frame(tokenizer),
         has_class_token=tokenizer.cls_token_id in opening
         or (kind.opens_with_class_token and bool(opening)),
@@ -127,7 +128,7 @@ def _no_head(
     config: Any, kind: type[Network], modules: Modules | None, tokenizer: Any
 ) -> str | None:
     if not kind.head_class or (kind.needs_mask_token and tokenizer.mask_token_id is None):
-        return "it is neither a causal nor a masked language model"
+        return "it is no causal or masked language model, and no T5 or BART"
     # A head tied to the embeddings loads without complaint, though training has left it behind.
     if modules:
         return "it is a sentence embedding model"

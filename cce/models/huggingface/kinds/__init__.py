@@ -8,6 +8,7 @@ from cce.models.huggingface.network import Network
 KINDS = {
     "xlnet": "xlnet:XLNet",
     "clip": "clip:Clip",
+    "encoder-decoder": "encoder_decoder:EncoderDecoder",
     "masked": "masked:MaskedModel",
     "causal": "causal:CausalModel",
     "encoder": "encoder:Encoder",

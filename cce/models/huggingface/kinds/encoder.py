@@ -1,4 +1,4 @@
-"""Any other model of text, such as T5's encoder. It gives vectors, and no probabilities."""
+"""Any other model of text, such as a translator's encoder. It gives only vectors."""
 
 from typing import Any
 
