@@ -65,6 +65,11 @@ COMMANDS = {
         "analysis.accuracy",
         summarises=True,
     ),
+    "contrast": Command(
+        "Test differences between the conditions of an experiment.",
+        "analysis.contrast",
+        summarises=True,
+    ),
     "retention": Command(
         "Measure how much of a word later words keep, at each layer.",
         "sentences.retention",

@@ -56,7 +56,7 @@ def clustered_error(influence: Floats, first: Codes, second: Codes) -> tuple[flo
     return two_way_error(variance, first, second)
 
 
-def t_test(value: float, error: float, freedom: int) -> tuple[list[float], float]:
+def t_test(value: float, error: float, freedom: float) -> tuple[list[float], float]:
     """The 95% interval, and the two-sided p against zero."""
     from scipy.special import stdtr, stdtrit
 
@@ -89,12 +89,30 @@ def clustered_correlation(x: Floats, y: Floats, first: Codes, second: Codes) -> 
     return Estimate(r, [math.tanh(end) for end in interval], p)
 
 
-def mean_interval(values: Floats) -> list[float] | None:
-    """The 95% t interval for the mean of independent values."""
-    if len(values) < 2:
-        return None
-    error = float(values.std(ddof=1)) / math.sqrt(len(values))
-    return t_test(float(values.mean()), error, len(values) - 1)[0]
+def mean_of(*strata: Floats) -> Estimate:
+    """The mean of independent values, with its t test.
+
+    Of several strata it is the mean of their means, with Welch and Satterthwaite's freedom.
+    """
+    sizes = np.array([len(values) for values in strata])
+    if not sizes.all():
+        return Estimate()
+    mean = float(np.mean([values.mean() for values in strata]))
+    if sizes.min() < 2:
+        return Estimate(mean)
+    parts = np.array([values.var(ddof=1) for values in strata]) / sizes / len(strata) ** 2
+    variance = float(parts.sum())
+    freedom = 1 / float(np.sum((parts / variance) ** 2 / (sizes - 1))) if variance else 1
+    return Estimate(mean, *t_test(mean, math.sqrt(variance), freedom))
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The exact two-sided p. On the pairs where two judges disagree, it is McNemar's test."""
+    from scipy.special import bdtr
+
+    return (
+        1.0 if wins == losses else min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+    )
 
 
 def ranks(values: Floats) -> Floats:

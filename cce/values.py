@@ -59,7 +59,7 @@ def integer(value: Any) -> int:
     try:
         if not isinstance(value, bool):
             return int(value) if isinstance(value, str) else operator.index(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         pass
     raise ValueError(f"{quote(value)} is not a whole number")
 
@@ -113,11 +113,17 @@ def layer_range(layer: object) -> tuple[int, int] | None:
     return (int(found[1]), int(found[2])) if found else None
 
 
-def _models(value: Any) -> tuple[str, ...]:
-    if not (names := [value] if isinstance(value, str) else parts(value)):
-        raise ValueError("name at least one")
-    return tuple(dict.fromkeys(map(_path, names)))
+def _listed(each: Value, metavar: str) -> Value:
+    """Distinct values that may hold commas, so that each has a flag of its own."""
+
+    def read(value: Any) -> tuple[str, ...]:
+        if not (given := [value] if isinstance(value, str) else parts(value)):
+            raise ValueError("name at least one")
+        return tuple(dict.fromkeys(map(each.read, given)))
+
+    return Value(read, metavar, repeats="as a list")
 
 
 NAMES = several()
-MODELS = Value(_models, "MODEL", repeats="as a list")
+TEXTS = _listed(TEXT, "TEXT")
+MODELS = _listed(FILE, "MODEL")

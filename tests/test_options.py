@@ -28,6 +28,8 @@ ACCUMULATED = {
     "--method": ("add", "ridge"),
     **dict.fromkeys(["--fields", "--by", "--with", "--text-by", "--highlight"], ("a", "b")),
     **dict.fromkeys(["--field", "--control", "--cluster", "--join-on"], ("a", "b")),
+    **dict.fromkeys(["--item", "--condition", "--test"], ("a", "b")),
+    "--measures": ("entropy", "rank"),
 }
 OPERANDS = {"plot": ["umap"], "data": ["sanc"]}
 
@@ -41,7 +43,8 @@ def test_an_option_given_twice_accumulates_or_is_an_error(command, option):
         needed = {"--text-by": ["--words", "word"], "--fields": ["--data"] * (command == "plot")}
         needed["--join-on"] = ["--join", "table.csv"]
         needed["--model"] = ["--vocabulary", "wordfreq"] * (command == "score")
-        arguments += [*OPERANDS.get(command, []), *needed.get(flag, [])]
+        operands = ["regions"] if flag in ("--item", "--condition") else OPERANDS.get(command, [])
+        arguments += [*operands * (command in OPERANDS), *needed.get(flag, [])]
         parsed = cce.get_command(None, command).make_context(command, arguments)
         made = parsed.command.call(parsed)
         return made.options, made.input, made.output
@@ -61,7 +64,7 @@ ALWAYS_USED = """
     --against --bins --baseline-size --field --with --spearman --unit --stride --scoring --pair
     --no-boundary-correction --words --then --label --pair-by --expect --log --to-end --data --path
     --context --language --columns --fields --partial --neighbours --vocabulary
-    --corpus --join --covariates --control --cluster --pivot
+    --corpus --join --covariates --control --cluster --pivot --test --nats --regions
 """.split()
 LOCAL = "embed items.csv -m static:vectors.txt"
 HOSTED = "embed items.csv"
@@ -116,6 +119,12 @@ IDLE = {
     "--target": "surprisal texts.jsonl --unit sentence --target 1",
     "--text-by": "surprisal texts.jsonl --text-by item",
     "--order": "surprisal texts.jsonl --order zone",
+    "--separator": "surprisal texts.jsonl --separator / --unit word",
+    "--measures": "surprisal texts.jsonl --unit sentence --measures rank",
+    "--per": "surprisal texts.jsonl --unit word --per word",
+    "--lag": "surprisal texts.jsonl --target 1 --lag 1",
+    "--item": "plot density scores.jsonl --item c1 --data",
+    "--condition": "plot density scores.jsonl --condition c1 --data",
     "--chat": "surprisal texts.jsonl --chat --context none",
     "--span": "retention texts.jsonl -m {gpt2} --span 0,1",
     "--no-special-tokens": "retention texts.jsonl --no-special-tokens --start-token none",

@@ -68,6 +68,12 @@ CALLS = [
         {"unit": "word", "fields": ["word", "surprisal"]},
     ),
     ("accuracy", "--expect higher", "surprisal", {"expect": "higher"}),
+    (
+        "contrast",
+        "--item pair --condition combinatory --test true-false",
+        "surprisal",
+        {"item": "pair", "condition": "combinatory", "test": "true-false"},
+    ),
     ("retention", "--no-special-tokens", "stimuli", {"special_tokens": False}),
     ("plot", "dominance --data", "scores", {"data": True}),
     ("cache", "", None, {}),

@@ -1,38 +1,25 @@
 """How often the right member of a minimal pair gets the better value."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from cce import stats
+from cce.analysis.observations import SampleKey, rivals_of
 from cce.analysis.options import AccuracyOptions
-from cce.analysis.references import ReferenceWords
-from cce.messages import Error, RowError, counted, note, quote
-from cce.records.earlier import resume
+from cce.analysis.pairs import LABELS, Pair, PairKey, read_pairs, without_repeats
+from cce.messages import Error, RowError, quote
 from cce.records.fields import GROUP_FIELDS
-from cce.records.groups import GroupKey, hashable
+from cce.records.groups import GroupKey
 from cce.records.parts import whole
 from cce.records.record import Fields, Record
 from cce.records.shapes import Shape
 from cce.records.skipping import Skipper
-from cce.stats import wilson
 
-LABELS = ("combinatory", "good")
-_TRUTHS = {
-    "true": True,
-    "yes": True,
-    "1": True,
-    "1.0": True,
-    "false": False,
-    "no": False,
-    "0": False,
-    "0.0": False,
-}
-# Two texts that agree up to their targets must tie, though their batches round differently.
-_ROUNDING = 1e-4
-_TOTALS = ("overall", "mean")
+_AGAINST = ("accuracy_difference", "wins", "losses", "mcnemar_p")
 
 
 def shape(options: AccuracyOptions) -> Shape:
@@ -52,30 +39,15 @@ def shape(options: AccuracyOptions) -> Shape:
     return read.reading(options.field, options.label, condition, *LABELS, "adjusted", "surprisal")
 
 
-@dataclass
-class _Pair:
-    where: str
-    rounding: float  # a difference up to this is a tie
-    values: dict[tuple[bool, str], list[float]] = field(default_factory=lambda: defaultdict(list))
-    members: set[bool] = field(default_factory=set)
-    stimuli: set[tuple[Any, ...]] = field(default_factory=set)  # those that a model scored
-
-    def difference(self, name: str) -> float | None:
-        """The expected member's mean value, less the other's."""
-        if not all(self.values.get((member, name)) for member in (True, False)):
-            return None
-        first, second = (fmean(self.values[member, name]) for member in (True, False))
-        return (
-            0.0
-            if math.isclose(first, second, rel_tol=1e-12, abs_tol=self.rounding)
-            else first - second
-        )
-
-
 class _Outcome(NamedTuple):
-    condition: Any
+    where: str
+    texts: frozenset[Any]
+    is_right: bool
     difference: float
-    unadjusted: float | None
+    is_right_unadjusted: bool | None
+
+
+_Outcomes = dict[PairKey, _Outcome]
 
 
 def accuracy(records: Iterable[Fields], options: AccuracyOptions) -> Iterator[Record]:
@@ -88,165 +60,123 @@ def accuracy(records: Iterable[Fields], options: AccuracyOptions) -> Iterator[Re
 def _accuracy(
     records: Iterable[Record], options: AccuracyOptions, skipper: Skipper
 ) -> Iterator[Record]:
-    groups: dict[GroupKey, dict[tuple[Any, ...], _Pair]] = defaultdict(dict)
-    names = dict.fromkeys([options.field or "adjusted", "surprisal"])
-    references = ReferenceWords()
-
-    def add(record: Record) -> None:
-        record = resume(record, options.field or "surprisal")
-        key = GroupKey.of(record)
-        scored = key.signed
-        if scored.is_of_one_word:
-            raise Error(
-                f"{record.where}: this is a record of one word; accuracy needs one value a "
-                "sentence, from `cce surprisal --unit target` or `--unit sentence`"
-            )
-        member = member_of(record, options.label)
-        condition = hashable(record.require(options.by) if options.by else record.get("condition"))
-        if condition in _TOTALS:
-            raise record.error(f"a condition cannot be named {quote(condition)}, as a total is")
-        values = {name: _value(record, name, options.log) for name in names}
-        pair_id = tuple(
-            hashable(record.require(name, "--pair-by names the pair's column"))
-            for name in options.pair_by
-        )
-        if "adjusted" in names:
-            references.check((key, condition, pair_id), record)
-        pair = groups[key].setdefault(
-            (condition, *pair_id), _Pair(record.where, _ROUNDING * scored.reads_only_backwards)
-        )
-        pair.members.add(member)
-        if "surprisal" in scored.stages and (stimulus := stimulus_key(record)):
-            pair.stimuli.add((member, *stimulus))
-        for name, value in values.items():
-            if value is not None:
-                earlier = pair.values[member, name]
-                # Raters differ, but a model gives one sentence one value.
-                if (
-                    earlier
-                    and name in ("adjusted", "surprisal")
-                    and "surprisal" in scored.stages
-                    and abs(earlier[0] - value) > 1e-3
-                ):
-                    raise Error(
-                        f"{record.where}: this is a third sentence of the pair at {pair.where}; "
-                        "name more columns in --pair-by"
-                    )
-                earlier.append(value)
-
-    for _ in skipper.map(add, records):
-        pass
-    for key, pairs in groups.items():
-        yield from _summarise(key, pairs, options, skipper)
+    groups = {SampleKey(k, (), None): v for k, v in read_pairs(records, options, skipper).items()}
+    rivals = rivals_of(groups, options.against_model) if options.against_model and groups else {}
+    judged = {key: _judge(pairs, options, skipper) for key, pairs in groups.items()}
+    for key, (outcomes, settings) in judged.items():
+        theirs = None
+        if key in rivals:
+            theirs, their_settings = judged[rivals[key]]
+            if their_settings["field"] != settings["field"]:
+                raise Error("--against-model: only one model has adjusted; add --field surprisal")
+            outcomes = _shared(outcomes, theirs, options, skipper)
+        extended = str(key.group.signed.then("accuracy", settings))
+        group = GroupKey(*key.group[:-1], None).fields()
+        for condition, row in _rows(outcomes, theirs, bool(options.against_model)).items():
+            yield Record(group | {"condition": condition} | row | {"signature": extended})
 
 
-def member_of(record: Record, label: str | None) -> bool:
-    """Whether the record is its pair's expected member."""
-    label = label or next((name for name in LABELS if record.get(name) is not None), LABELS[0])
-    value = record.require(label, "--label names the column that marks a pair's expected member")
-    if (truth := _TRUTHS.get(str(value).strip().lower())) is None:
-        raise record.error(f"{quote(label)} is {quote(value)}, where true or false is needed")
-    return truth
+def _subject(key: PairKey, where: str) -> str:
+    condition, *pair_id = key
+    within = "" if condition is None else f" of {quote(condition)}"
+    return f"{where}: pair {', '.join(map(str, pair_id))}{within}"
 
 
-def _value(record: Record, name: str, log: bool) -> float | None:
-    value = record.number(name)
-    if value is None or not log:
-        return value
-    if value <= 0:
-        raise record.error(f"{quote(name)} is {value}, which has no logarithm")
-    return math.log(value)
-
-
-def stimulus_key(record: Record) -> tuple[Any, ...] | None:
-    """What two records share if they are one stimulus. The score tells their contexts apart."""
-    if record.get("text") is None and record.get("probe") is None:
-        return None
-    score = record.number("surprisal")
-    texts = (hashable(record.get(name)) for name in ("text", "context", "probe", "target", "span"))
-    return (*texts, None if score is None else round(score, 3))
-
-
-def _without_repeats(pairs: dict[tuple[Any, ...], _Pair]) -> list[tuple[tuple[Any, ...], _Pair]]:
-    """A model gives a pair one outcome, under however many ids it stands in its condition."""
-    distinct: dict[object, tuple[tuple[Any, ...], _Pair]] = {}
-    for key, pair in pairs.items():
-        distinct.setdefault((key[0], frozenset(pair.stimuli) or key), (key, pair))
-    if repeats := len(pairs) - len(distinct):
-        note(f"{counted(repeats, 'pair')} only repeated another's stimuli, and did not count again")
-    return list(distinct.values())
-
-
-def _summarise(
-    key: GroupKey, pairs: dict[tuple[Any, ...], _Pair], options: AccuracyOptions, skipper: Skipper
-) -> Iterator[Record]:
+def _judge(
+    pairs: dict[PairKey, Pair], options: AccuracyOptions, skipper: Skipper
+) -> tuple[_Outcomes, dict[str, Any]]:
+    """Each distinct pair's outcome, and the settings for the signature."""
     has_adjusted = any(name == "adjusted" for pair in pairs.values() for _, name in pair.values)
     name = options.field or ("adjusted" if has_adjusted else "surprisal")
+    sign = -1 if options.expect == "lower" else 1
 
-    def outcome(entry: tuple[tuple[Any, ...], _Pair]) -> _Outcome:
-        (condition, *pair_id), pair = entry
-        within = "" if condition is None else f" of {quote(condition)}"
-        subject = f"{pair.where}: pair {', '.join(map(str, pair_id))}{within}"
+    def outcome(entry: tuple[PairKey, Pair]) -> tuple[PairKey, _Outcome]:
+        key, pair = entry
+        subject = _subject(key, pair.where)
         if len(pair.members) < 2:
             raise RowError(f"{subject} lacks its {str(True not in pair.members).lower()} member")
         if (difference := pair.difference(name)) is None:
             raise RowError(
                 f"{subject} lacks a value for {quote(name)}; --field names the column to compare"
             )
-        return _Outcome(condition, difference, pair.difference("surprisal"))
+        plain = pair.difference("surprisal")
+        texts = frozenset(stimulus[:2] for stimulus in pair.stimuli)
+        unadjusted = None if plain is None else sign * plain > 0
+        return key, _Outcome(pair.where, texts, sign * difference > 0, difference, unadjusted)
 
-    distinct = _without_repeats(pairs)
-    outcomes = list(skipper.map(outcome, distinct))
-    if not outcomes:
-        return
-    by_condition = defaultdict(list)
-    for each in outcomes:
-        by_condition[each.condition].append(each)
-    sign = -1 if options.expect == "lower" else 1
-    in_order = sorted(by_condition, key=lambda c: str(c) if not isinstance(c, int) else f"{c:20}")
-    rows = {condition: _tally(by_condition[condition], sign) for condition in in_order}
-    totals = {"overall": _tally(outcomes, sign), "mean": _mean_of(list(rows.values()))}
-    settings = {
+    distinct = without_repeats(pairs)
+    return dict(skipper.map(outcome, distinct)), {
         "field": name,
         "expect": options.expect,
         "log": options.log or None,
         "by": options.by,
         "repeats": "merged" if len(distinct) < len(pairs) else None,
+        "against_model": options.against_model,
     }
-    extended = str(key.signed.then("accuracy", settings))
-    group = GroupKey(*key[:-1], None).fields()
-    shown = {"overall": totals["overall"]} if in_order == [None] else rows | totals
-    for condition, row in shown.items():
-        yield Record(group | {"condition": condition} | row | {"signature": extended})
 
 
-def _tally(outcomes: list[_Outcome], sign: int) -> dict[str, Any]:
-    share = fmean(sign * each.difference > 0 for each in outcomes)
-    plain = [each.unadjusted for each in outcomes if each.unadjusted is not None]
+def _shared(
+    ours: _Outcomes, theirs: _Outcomes, options: AccuracyOptions, skipper: Skipper
+) -> _Outcomes:
+    def checked(key: PairKey) -> tuple[PairKey, _Outcome]:
+        if key not in theirs or theirs[key].texts != ours[key].texts:
+            subject = _subject(key, ours[key].where)
+            raise RowError(f"{subject} is not among the pairs of {options.against_model}")
+        return key, ours[key]
+
+    return dict(skipper.map(checked, ours))
+
+
+def _rows(
+    outcomes: _Outcomes, theirs: _Outcomes | None, compares: bool
+) -> dict[Any, dict[str, Any]]:
+    by_condition: dict[Any, _Outcomes] = defaultdict(dict)
+    for key, each in outcomes.items():
+        by_condition[key[0]][key] = each
+    in_order = sorted(by_condition, key=lambda c: str(c) if not isinstance(c, int) else f"{c:20}")
+
+    def row(own: _Outcomes) -> dict[str, Any]:
+        return _tally(list(own.values())) | (_against(own, theirs) if compares else {})
+
+    if in_order in ([], [None]):
+        return {"overall": row(outcomes)} if outcomes else {}
+    rows = {condition: row(by_condition[condition]) for condition in in_order}
+    strata = [np.array([o.difference for o in own.values()]) for own in by_condition.values()]
+    mean = _mean_of(list(rows.values())) | {"difference_ci": stats.mean_of(*strata).interval}
+    return rows | {"overall": row(outcomes), "mean": mean}
+
+
+def _tally(outcomes: list[_Outcome]) -> dict[str, Any]:
+    share = fmean(each.is_right for each in outcomes)
+    differences = np.sort([each.difference for each in outcomes])
+    plain = [each.is_right_unadjusted for each in outcomes]
     return {
         "n": len(outcomes),
         "accuracy": share,
-        "accuracy_ci": wilson(share, len(outcomes)),
+        "accuracy_ci": stats.wilson(share, len(outcomes)),
         "ties": sum(each.difference == 0 for each in outcomes),
-        "difference": fmean(each.difference for each in outcomes),
-        "unadjusted": fmean(sign * value > 0 for value in plain)
-        if len(plain) == len(outcomes)
-        else None,
+        "difference": fmean(differences),
+        "difference_ci": stats.mean_of(differences).interval,
+        "unadjusted": None if None in plain else fmean(map(bool, plain)),
     }
+
+
+def _against(ours: _Outcomes, theirs: _Outcomes | None) -> dict[str, Any]:
+    if theirs is None:
+        return dict.fromkeys(_AGAINST)
+    gains = [each.is_right - theirs[key].is_right for key, each in ours.items()]
+    wins, losses = gains.count(1), gains.count(-1)
+    values = (fmean(gains), wins, losses, stats.sign_test(wins, losses))
+    return dict(zip(_AGAINST, values, strict=True))
 
 
 def _mean_of(rows: list[dict[str, Any]]) -> dict[str, Any]:
     """Each condition counts alike, so the interval is for the sample size that has its variance."""
-
-    def mean(name: str) -> float | None:
-        return None if any(row[name] is None for row in rows) else fmean(row[name] for row in rows)
-
-    share = fmean(row["accuracy"] for row in rows)
-    return {
-        "n": sum(row["n"] for row in rows),
-        "accuracy": share,
-        "accuracy_ci": wilson(share, len(rows) ** 2 / sum(1 / row["n"] for row in rows)),
-        "ties": sum(row["ties"] for row in rows),
-        "difference": mean("difference"),
-        "unadjusted": mean("unadjusted"),
-    }
+    mean: dict[str, Any] = dict.fromkeys(rows[0])
+    for name in (name for name in mean if all(row[name] is not None for row in rows)):
+        if name in ("n", "ties", "wins", "losses"):
+            mean[name] = sum(row[name] for row in rows)
+        elif name in ("accuracy", "difference", "unadjusted", "accuracy_difference"):
+            mean[name] = fmean(row[name] for row in rows)
+    size = len(rows) ** 2 / sum(1 / row["n"] for row in rows)
+    return mean | {"accuracy_ci": stats.wilson(mean["accuracy"], size)}

@@ -25,7 +25,7 @@ class HeldOut(NamedTuple):
     agreement: float  # the share of the rows that were predicted by it
     weights: list[float]  # of its fields, fitted on all the rows
 
-    def negated(self) -> "HeldOut":
+    def negated(self) -> HeldOut:
         """With the opposite predictions."""
         return self._replace(predicted=-self.predicted, in_turn=-self.in_turn)
 

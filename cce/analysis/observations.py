@@ -18,6 +18,7 @@ from cce.records.earlier import resume
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Record
 from cce.records.shapes import Shape, stream_shape
+from cce.records.signature import refuse_mixed_scales
 from cce.stats import codes
 
 RUN_SCORE = "run `cce score` first"
@@ -73,7 +74,7 @@ class Observations:
             self._identities.append(identity)
 
     @staticmethod
-    def aligned(samples: Sequence["Observations"], scores: Sequence[str]) -> list["Observations"]:
+    def aligned(samples: Sequence[Observations], scores: Sequence[str]) -> list[Observations]:
         """The rows that all these samples have, as the same observations in the same order."""
         places = [sample._places() for sample in samples] if samples[1:] else []
         shared = [key for key in places[0] if all(key in own for own in places)] if places else []
@@ -201,6 +202,7 @@ def rivals_of(keys: Collection[SampleKey], name: str) -> dict[SampleKey, SampleK
         if len(alike) > 1:
             raise Error(f"--against-model: {name} has several layers or signatures here; keep one")
         if alike:
+            refuse_mixed_scales([key.group.signed, alike[0].group.signed], "--against-model")
             rivals[key] = alike[0]
     if not rivals:
         raise Error(f"--against-model needs another model than {name}, on the same data set")

@@ -6,7 +6,7 @@ from cce.compounds.options import ComposeOptions, EmbedOptions, NeighboursOption
 from cce.datasets.options import Joining
 from cce.options import Options, flag, group, option, refuse_any, seed
 from cce.records import options as rows
-from cce.values import NAMES, choice, text, whole
+from cce.values import NAMES, TEXTS, choice, text, whole
 
 _FIELD = text("FIELD")
 
@@ -122,5 +122,47 @@ class AccuracyOptions(Options):
         "The value that the expected member should have.",
     )
     log: bool = flag("Take the logarithm of each value before repeats are averaged.")
+    against_model: str | None = option(
+        None, text("MODEL"), "Add McNemar's exact test against this model."
+    )
     skip_invalid: bool = rows.skip_invalid()
     partial: bool = rows.partial()
+
+
+class Design(Options):
+    """The columns that lay out an experiment."""
+
+    item: tuple[str, ...] = option(
+        (), NAMES._replace(metavar="COLUMN"), "It names each item. [default: item or item_number]"
+    )
+    condition: tuple[str, ...] = option(
+        (),
+        NAMES._replace(metavar="COLUMN"),
+        "It names each condition; the levels of several are joined by _. [default: condition or "
+        "condition_name]",
+    )
+
+
+class ContrastOptions(Options):
+    """The options of `contrast`."""
+
+    design: Design = group(Design)
+    tests: tuple[str, ...] = option(
+        (),
+        TEXTS._replace(metavar="'A - B'"),
+        "A weighted sum of conditions; repeat it for several. [default: each condition's mean]",
+        keyword="test",
+    )
+    field: str = option("surprisal", _FIELD, "The value to compare.")
+    by: tuple[str, ...] = option((), NAMES, "Split further by these fields, such as the region.")
+    against_model: str | None = option(
+        None, text("MODEL"), "Test each effect's difference from this model's."
+    )
+    skip_invalid: bool = rows.skip_invalid()
+    partial: bool = rows.partial()
+
+    def check(self) -> None:
+        """Refuse a column in two roles."""
+        roles = [*self.design.item, *self.design.condition, *self.by, self.field]
+        twice = next((name for name in roles if roles.count(name) > 1), None)
+        refuse_any({f"{twice} can be only one of --item, --condition, --by and --field": twice})

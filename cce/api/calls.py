@@ -64,7 +64,7 @@ class Run:
         self.call.write(keeping())
         return kept
 
-    def frame(self) -> "DataFrame":
+    def frame(self) -> DataFrame:
         """Run it, and give its records as a frame."""
         from cce.api.frames import to_frame
 
@@ -83,7 +83,7 @@ def _paths(source: Any) -> tuple[str, ...]:
     return ()
 
 
-def _rows(source: Any) -> tuple[Iterable[Any], "Table | None"]:
+def _rows(source: Any) -> tuple[Iterable[Any], Table | None]:
     if type(source).__name__ in ("DataFrame", "LazyFrame") or hasattr(source, "iloc"):
         from cce.api.frames import Table
 

@@ -3,15 +3,13 @@
 import inspect
 import textwrap
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from cce.api.wording import in_keywords
 from cce.commands import declarations
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def with_keywords(function: F) -> F:
+def with_keywords[F: Callable[..., Any]](function: F) -> F:
     """Put each keyword that `**options` stands for into the signature and the docstring."""
     signature = inspect.signature(function)
     *named, rest = signature.parameters.values()

@@ -72,7 +72,7 @@ def _from_polars(frame: Any) -> pd.DataFrame:
     return converted
 
 
-def _cells(column: "pd.Series[Any]") -> list[Any]:
+def _cells(column: pd.Series[Any]) -> list[Any]:
     cells: list[Any] = column.tolist()
     if column.dtype == np.float32:  # as it prints: 0.1, not 0.10000000149
         cells = column.to_numpy().astype(str).astype(float).tolist()
@@ -98,7 +98,7 @@ def to_frame(
     return frame
 
 
-def _typed(values: list[Any]) -> "pd.Series[Any]":
+def _typed(values: list[Any]) -> pd.Series[Any]:
     kinds = set(map(type, values))
     if kinds == {type(None)}:
         return pd.Series(values, dtype=float)

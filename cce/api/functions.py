@@ -123,6 +123,15 @@ def accuracy(source: Source, **options: Unpack[keywords.Accuracy]) -> "DataFrame
 
 
 @with_keywords
+def contrast(source: Source, **options: Unpack[keywords.Contrast]) -> "DataFrame":
+    """Test weighted sums of an experiment's conditions over its items, or give their means.
+
+    >>> cce.contrast("times.csv", field="rt", item="item", test="ambiguous - plain", by="region")
+    """
+    return _frame("contrast", source, options)
+
+
+@with_keywords
 def retention(source: Source, **options: Unpack[keywords.Retention]) -> "DataFrame":
     """Measure how much of one word's vector the words after it keep, at each layer.
 
@@ -145,7 +154,8 @@ def plot(
 ) -> "Figure | DataFrame":
     """Draw a matplotlib figure, or with `data` give the numbers in it.
 
-    The kinds are density, dominance, umap, layers, scatter, correlation, surprisal and retention.
+    The kinds are density, dominance, umap, layers, scatter, correlation, surprisal, regions,
+    contrast and retention.
 
     >>> cce.plot("density", cce.check(cce.data("sanc"))).savefig("density.pdf")
     """

@@ -205,8 +205,15 @@ class Surprisal(_Wording, _Language, total=False):
     boundary_correction: bool
     scoring: Literal["auto", "visible"]
     target: str | int | None
+    measures: Names
+    top: int | None
+    per: Literal["word", "token", "character"] | None
+    nats: bool
+    lag: int | None
     covariates: bool
     pair: Names
+    regions: Names
+    separator: str | None
     words: str | None
     text_by: Names
     order: str | None
@@ -217,7 +224,7 @@ class Surprisal(_Wording, _Language, total=False):
 class Retention(_Wording, total=False):
     """Those of `retention`."""
 
-    span: tuple[int, int] | str | None
+    span: tuple[int | str, int | str] | str | None
     to_end: bool
     special_tokens: bool
 
@@ -231,9 +238,24 @@ class Accuracy(_Summarising, _Skipping, total=False):
     by: str | None
     expect: Literal["lower", "higher"]
     log: bool
+    against_model: str | None
 
 
-class Plot(_OfWholeRun, _Seeded, total=False):
+class _Design(TypedDict, total=False):
+    item: Names
+    condition: Names
+
+
+class Contrast(_Design, _Summarising, _Skipping, total=False):
+    """Those of `contrast`."""
+
+    test: Names
+    field: str
+    by: Names
+    against_model: str | None
+
+
+class Plot(_Design, _OfWholeRun, _Seeded, total=False):
     """Those of `plot`, besides `data`."""
 
     method: Names
@@ -244,6 +266,7 @@ class Plot(_OfWholeRun, _Seeded, total=False):
     with_: str | None
     ratings: Source | None
     ratings_field: str
+    by: str | None
     by_layer: bool
 
 

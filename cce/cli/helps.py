@@ -139,10 +139,13 @@ _HELPS = {
       cce surprisal n400.csv --context context --target -1
       cce surprisal --pair sentence_good,sentence_bad *.jsonl | cce accuracy
       cce surprisal times.tsv --words word --text-by item --order zone --stride 512 -o out.csv
+      cce surprisal suite.csv --regions content --text-by item_number,condition_name
+      echo "The horse | raced past the barn | fell." | cce surprisal --separator '|' --top 3
 
     A stimulus is a line of text, or a row with the column text (or sentence). The optional
     columns target and reference each hold a word, or its position from 0. The model's kind decides
-    the scoring: the chain rule if it is causal, and pseudo-log-likelihood if it is masked.
+    the scoring: the chain rule if it is causal, and pseudo-log-likelihood if it is masked. An
+    encoder-decoder reads the --context, and predicts the text.
     """,
     "accuracy": """
     Count the minimal pairs whose expected member gets the better value.
@@ -157,13 +160,30 @@ _HELPS = {
     the mean of the conditions ("mean"). A tie is not right. Each file is a data set of its own,
     unless --dataset gives them one name.
     """,
+    "contrast": """
+    Test differences between the conditions of an experiment, over its items.
+
+    \b
+    Examples:
+      cce contrast regions.jsonl --by region_number --test 'reduced_ambig - unreduced_ambig'
+      cce contrast scores.jsonl --item set --test '(a - b) - (c - d)' --against-model gpt2
+      cce contrast times.csv --field rt --condition ambiguity,comma --by region
+
+    \b
+    difference        the mean over items, with its 95% interval and the p of a t test
+    share_positive    of the items, those above zero
+    model_difference  with --against-model: this model's difference less that one's
+
+    Repeats are averaged within an item. Without --test, this gives each condition's mean. For
+    people's data the test is by items; name the participants in --item for one by participants.
+    """,
     "retention": """
     Measure how much of one word's vector the words after it keep.
 
     \b
     Examples:
       cce data bluehat --generate | cce retention -m gpt2 | cce plot retention -o retention.png
-      echo "The blue color of this hat is lovely." | cce retention --span 1,5
+      echo "The blue color of this hat is lovely." | cce retention --span blue,hat
 
     This writes a record for each word after the span's first, up to its last: `layers` has the
     word's cosine with the first at each layer, and `cosine` is their mean.

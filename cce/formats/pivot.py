@@ -7,6 +7,7 @@ from cce.messages import Error, listing, quote
 from cce.records.fields import dotted
 from cce.records.groups import hashable
 from cce.records.record import Fields, Record
+from cce.records.signature import Signature, refuse_mixed_scales
 
 _ROUNDING = 1e-9
 
@@ -16,7 +17,9 @@ def pivoted(records: Iterable[Fields], names: Sequence[str]) -> Iterator[Record]
     across, down, value = names[1].split("+"), names[0].split("+"), names[2]
     cells: dict[tuple[Any, ...], dict[str, Fields]] = {}
     unseen = dict.fromkeys([*down, *across, value])
+    signatures = set()
     for record in map(dotted, records):
+        signatures.add(Signature.of(record))
         unseen = {name: None for name in unseen if name not in record}
         row = tuple(hashable(record.get(name)) for name in down)
         column = ", ".join(str(record[name]) for name in across if record.get(name) is not None)
@@ -28,6 +31,8 @@ def pivoted(records: Iterable[Fields], names: Sequence[str]) -> Iterator[Record]
                 f"--pivot: one cell would hold several values of {value}, which differ in "
                 f"{differing}; keep one, or add it, as in {names[0]}+{differing},{names[1]},{value}"
             )
+    if "signature" not in (*down, *across):
+        refuse_mixed_scales(signatures, "--pivot")
     if unseen and cells:
         raise Error(
             f"--pivot: no record has {quote(next(iter(unseen)))}; there are {listing(record, 40)}"
