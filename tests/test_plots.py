@@ -28,7 +28,14 @@ def streams():
         {"model": AWKWARD, "condition": [AWKWARD, "b"][n % 3 == 0], "combinatory": n % 2 == 0}
         for n in range(40)
     ]
+    regions = [
+        row | {"item": n // 6, "region_number": region, "surprisal": draw.uniform()}
+        for n, row in enumerate(stimuli)
+        for region in (2, 1)
+    ]
     return {
+        "regions": regions,
+        "contrast": call("contrast", "--test", f"'{AWKWARD}' - b", given=regions),
         "umap": vectors[:100],
         **dict.fromkeys(["density", "dominance", "layers", "scatter"], scores),
         "correlation": call("correlate", given=scores),
@@ -161,6 +168,22 @@ def test_a_figure_is_the_same_each_time_and_shows_text_as_typed(streams, kind, o
     figure = draw(kind, streams[kind], "a.svg", *options)
     assert figure == draw(kind, streams[kind], "b.svg", *options)
     assert rb"<!-- _a $\frac{ 50%" in figure
+
+
+def test_regions_and_contrast_plot_what_contrast_says(streams):
+    said = call("contrast", "--by", "region_number", given=streams["regions"])
+    for name in ("condition", "n", "mean", "mean_ci"):
+        assert column(data("regions", streams), name) == column(said, name)
+    [effect], [plotted] = streams["contrast"], data("contrast", streams)
+    assert plotted["difference_ci"] == effect["difference_ci"]
+
+
+def test_an_empty_region_is_not_drawn_as_zero(streams):
+    rows = [
+        row | {"surprisal": 0, "n_tokens": 0} if row["region_number"] == 2 else row
+        for row in streams["regions"]
+    ]
+    assert set(column(call("plot", "regions", "--data", given=rows), "region")) == {1}
 
 
 def test_scatter_names_the_items_farthest_from_the_line():

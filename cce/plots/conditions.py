@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cce.analysis.accuracy import LABELS, member_of, stimulus_key
+from cce.analysis.pairs import LABELS, member_of, stimulus_key
 from cce.plots import style
 from cce.records.fields import stages_run
 from cce.records.groups import GroupKey, hashable
 from cce.records.record import Fields, Record
-from cce.stats import mean_interval
+from cce.stats import mean_of
 
 _NAMES = {
     ("combinatory", True): "combinatory",
@@ -53,7 +53,7 @@ def means(
             measures = {
                 "n": len(values),
                 name: float(values.mean()),
-                f"{name}_ci": mean_interval(values),
+                f"{name}_ci": mean_of(values).interval,
             }
             yield group.fields() | dict(key) | measures
 

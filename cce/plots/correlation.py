@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
+from typing import Any
 
 from matplotlib.figure import Figure
 
-from cce.plots import style
+from cce.plots import forest, style
 from cce.plots.options import PlotOptions
 from cce.records.fields import GROUP_FIELDS
 from cce.records.groups import GroupKey
@@ -71,32 +72,19 @@ def draw(rows: Sequence[Fields], options: PlotOptions) -> Figure:
     by_column = style.split_by(rows, lambda row: row["with"])
     names = sorted(by_column, key=lambda name: -by_column[name][0]["r"])
     methods = style.split_by(rows, lambda row: row["method"])
-    height = 0.8 + len(names) * (0.12 + 0.07 * len(titles))
     figure, [panels] = style.grid(
-        1, len(methods), 3.4 + 2.4 / len(methods), height, sharex=True, sharey=True
+        1,
+        len(methods),
+        3.4 + 2.4 / len(methods),
+        forest.height(names, titles),
+        sharex=True,
+        sharey=True,
     )
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes, (method, own) in zip(panels, methods.items(), strict=True):
-        for title, points in style.split_by(own, series).items():
-            index = titles.index(title)
-            look = style.look(index)
-            ys = [
-                names.index(row["with"]) + 0.8 * ((index + 0.5) / len(titles) - 0.5)
-                for row in points
-            ]
-            for y, row in zip(ys, points, strict=True):
-                if row["r_ci"]:
-                    axes.plot(row["r_ci"], [y, y], color=look["color"], linewidth=1)
-            [handles[title]] = axes.plot(
-                style.column(points, "r"), ys, linestyle="", markersize=4, **look
-            )
-        for place in range(0, len(names), 2):
-            axes.axhspan(place - 0.5, place + 0.5, color="#f2f2f2", zorder=0)
-        axes.axvline(0, color=style.GREY, linewidth=0.8)
-        axes.set_yticks(range(len(names)), [style.label(name, 32, 1) for name in names])
-        axes.set(
-            ylim=(len(names) - 0.5, -0.5), title=style.label(f"method: {method}") if method else ""
-        )
+        points = [forest.Point(row["with"], series(row), row["r"], row["r_ci"]) for row in own]
+        handles |= forest.draw(axes, points, names, titles)
+        axes.set_title(style.label(f"method: {method}") if method else "")
     figure.supxlabel(style.label(f"{kinds_of(rows)}, and its 95% interval", 70))
     style.legend(figure, handles)
     return figure

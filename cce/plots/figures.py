@@ -21,6 +21,7 @@ from cce.plots.style import SETTINGS
 from cce.records.parts import whole
 from cce.records.record import Fields
 from cce.records.shapes import Shape
+from cce.records.signature import Signature, refuse_mixed_scales
 
 # By format, the metadata that makes a figure the same bytes each time.
 _NO_DATE: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -32,7 +33,8 @@ def _module(options: PlotOptions) -> ModuleType:
 
 def shape(options: PlotOptions) -> Shape:
     """What the figure reads."""
-    own: Shape = _module(options).SHAPE
+    module = _module(options)
+    own: Shape = module.shape(options) if hasattr(module, "shape") else module.SHAPE
     return own.reading(options.field, options.rating)
 
 
@@ -41,6 +43,7 @@ def plot(records: Iterable[Fields], options: PlotOptions) -> Iterator[Fields]:
     given = whole(records, shape(options), options.partial)
     if not (rows := list(_module(options).data(given, options))):
         raise Error("there is nothing to plot: every value is null")
+    refuse_mixed_scales(set(map(Signature.of, rows)), "this figure")
     yield from rows
 
 

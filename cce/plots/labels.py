@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
 from cce.plots import style
@@ -45,7 +44,7 @@ def place(axes: Axes, names: Sequence[Name], points: Any) -> None:
             fontsize=7.5,
             ha="center",
             va="center",
-            path_effects=[withStroke(linewidth=2, foreground="white")],
+            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
             in_layout=False,
         )
         box = text.get_window_extent().padded(per_point)

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from cce import values
+from cce.analysis.options import Design
 from cce.compounds.methods.registry import METHODS
-from cce.options import Options, flag, option, others_than, refuse_any, seed
+from cce.options import Options, flag, group, option, others_than, refuse_any, seed
 from cce.records import options as rows
 from cce.values import NAMES, choice, text
 
 
 class Kind(NamedTuple):
-    """A module here, with `SHAPE`, `data(records, options)` and `draw(rows, options)`."""
+    """A module here, with `data`, `draw`, and either `SHAPE` or `shape(options)`."""
 
     reads: str  # the command whose records it takes
     shows: str
@@ -36,6 +37,10 @@ KINDS = {
         "means by condition, or each sentence word by word",
         ("field", "ratings", "ratings_field"),
     ),
+    "regions": Kind(
+        "surprisal", "means by region and condition", ("field", "item", "condition", "by")
+    ),
+    "contrast": Kind("contrast", "each effect with its interval, by model"),
     "retention": Kind("retention", "cosine by distance or by layer", ("by_layer",)),
 }
 
@@ -70,6 +75,10 @@ class PlotOptions(Options):
         "surprisal: add people's ratings, from a table with condition and combinatory.",
     )
     ratings_field: str = option("rating", text("COLUMN"), "The column of those ratings.")
+    design: Design = group(Design)
+    by: str | None = option(
+        None, text("COLUMN"), "regions: it names each region. [default: region_number]"
+    )
     by_layer: bool = flag("retention: layers across, one line a distance.")
     seed: int = seed()
     partial: bool = rows.partial()

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from cce.analysis.accuracy import LABELS
+from cce.analysis.pairs import LABELS
 from cce.plots import style
 from cce.plots.conditions import means, series
 from cce.plots.options import PlotOptions

@@ -5,7 +5,7 @@ import math
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from cce.messages import Error, printable
 from cce.records.groups import GroupKey
 from cce.records.record import Fields
+from cce.records.signature import Signature
 
-K = TypeVar("K", bound=Hashable)
 # Okabe and Ito's colours, less the yellow, which is faint on white.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#8c8c8c"
@@ -48,7 +48,14 @@ def look(index: int) -> dict[str, Any]:
     return {"color": COLORS[index % len(COLORS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
-def split_by(rows: Iterable[Fields], key: Callable[[Fields], K]) -> dict[K, list[Fields]]:
+def dodge(index: int, count: int, room: float) -> float:
+    """How far from its place one of several marks stands, so that they share this much room."""
+    return room * ((index + 0.5) / count - 0.5)
+
+
+def split_by[K: Hashable](
+    rows: Iterable[Fields], key: Callable[[Fields], K]
+) -> dict[K, list[Fields]]:
     """The rows for each value of the key, in the order that the values first come."""
     parts = defaultdict(list)
     for row in rows:
@@ -64,6 +71,17 @@ def column(rows: Iterable[Fields], name: str) -> list[Any]:
 def label(text: object, width: int = 30, lines: int = 4) -> str:
     """A user's text, wrapped and cut to fit."""
     return "\n".join(textwrap.wrap(printable(str(text)), width, max_lines=lines, placeholder="…"))
+
+
+def measure(field: str, rows: Iterable[Fields]) -> str:
+    """A field's name for an axis, with what it is counted in if a model's surprisal says so."""
+    scored = (each for each in map(Signature.of, rows) if "surprisal" in each.settings)
+    if (signature := next(scored, None)) is None:
+        return field
+    if field == "entropy":
+        return f"entropy ({signature.scale.split()[0]})"
+    name = {"surprisal": "surprisal", "adjusted": "adjusted surprisal"}.get(field)
+    return f"{name} ({signature.scale})" if name else field
 
 
 def titles(groups: Iterable[GroupKey]) -> dict[GroupKey, str]:

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from cce.analysis.accuracy import LABELS
+from cce.analysis.pairs import LABELS
 from cce.analysis.references import ReferenceWords
 from cce.formats.options import Input
 from cce.formats.read import read_records
@@ -27,7 +27,7 @@ SHAPE = stream_shape(
 )
 _MOST_SENTENCE_PANELS = 12
 _MOST_WORD_LABELS = 30
-_AXES = {"surprisal": "surprisal (bits)", "adjusted": "adjusted surprisal (bits)"}
+_POSITION = "position in the sentence"
 
 
 def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
@@ -38,6 +38,8 @@ def data(records: Iterable[Record], options: PlotOptions) -> Iterator[Fields]:
         if "surprisal" not in record:
             raise record.error(f"there is no surprisal; {_REMEDY}")
         unit = Signature.of(record).unit
+        if unit == "region":
+            raise Error("these records are of regions; draw them with `cce plot regions`")
         if unit in ("word", "token"):
             if options.field not in (None, "surprisal"):
                 raise Error("--field is for whole stimuli, and these records are of words")
@@ -105,9 +107,8 @@ def _draw_means(rows: Sequence[Fields]) -> Figure:
     for axes, (group, own) in zip(panels, groups.items(), strict=True):
         for row in own:
             name, color, line = member = series(row)
-            x = conditions.index(row["condition"]) + 0.8 * (
-                (members.index(member) + 0.5) / len(members) - 0.5
-            )
+            x: float = conditions.index(row["condition"])
+            x += style.dodge(members.index(member), len(members), 0.8)
             handles[name] = axes.bar(
                 x,
                 row["mean"],
@@ -124,7 +125,7 @@ def _draw_means(rows: Sequence[Fields]) -> Figure:
         axes.set_xticks(range(len(names)), names, rotation=30, ha="right", rotation_mode="anchor")
         axes.axhline(0, color=style.GREY, linewidth=0.8)
         field = own[0]["field"]
-        axes.set(title=style.label(titles[group]), ylabel=style.label(_AXES.get(field, field)))
+        axes.set(title=style.label(titles[group]), ylabel=style.label(style.measure(field, own)))
     style.legend(
         figure, dict(sorted(handles.items(), key=lambda entry: entry[0] == "95% interval"))
     )
@@ -153,7 +154,9 @@ def _draw_words(rows: Sequence[Fields]) -> Figure:
                 axes.set_xticks(
                     range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor"
                 )
-            axes.set_title(style.label(f"line {line}"), loc="left")
+            else:
+                axes.set_xlabel(_POSITION)
+            axes.set_title(style.label(f"line {line}") * (len(sentences) > 1), loc="left")
         style.legend(figure, handles)
     else:
         figure, panels = style.panels(len(titles), 4, 2.7, sharey=True)
@@ -172,6 +175,7 @@ def _draw_words(rows: Sequence[Fields]) -> Figure:
             )
             axes.autoscale()
             axes.set_title(style.label(f"{titles[group]}: {len(paths):,} sentences", 45))
-    figure.supxlabel("position in the sentence")
-    figure.supylabel(_AXES["surprisal"])
+        figure.supxlabel(_POSITION)
+    panels[0].set_ylim(bottom=0)
+    figure.supylabel(style.measure("surprisal", rows))
     return figure
