@@ -43,7 +43,7 @@ def flag(help: str, default: bool | None = False, **more: Any) -> Any:
     return option(default, FLAG, help, **more)
 
 
-def group(kind: type["Options"], without: Iterable[str] = ()) -> Any:
+def group(kind: type[Options], without: Iterable[str] = ()) -> Any:
     """Declare a field that holds other options, less some that do not apply here."""
     return field(default_factory=kind, metadata={"group": kind, "without": frozenset(without)})
 

@@ -53,7 +53,7 @@ def describe(path: Path) -> dict[str, str]:
         try:
             with safe_open(path, "numpy") as file:
                 return file.metadata() or {}
-        except (SafetensorError, OSError):
+        except SafetensorError, OSError:
             raise ValueError("it is cut short, or is no safetensors file") from None
 
 

@@ -153,7 +153,7 @@ class _Found:
         density = cosines[:, :DENSITY_WORDS].mean(axis=1, dtype=np.float64)
         around = (self._nearest(("vectors", part), places, DENSITY_WORDS)[1] for part in ROLES[1:])
         overlap = self._space.mean_cosines(w, np.hstack(list(around)))
-        measures = {"density": density, "overlap": overlap}
+        measures: dict[str, Any] = {"density": density, "overlap": overlap}
         for phrase in self._vocabulary.figurative:
             measures["literalness"] = density + overlap - np.vecdot(w, phrase) / 2
         for index in np.flatnonzero(np.isfinite(density)):

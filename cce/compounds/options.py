@@ -97,7 +97,7 @@ class EmbedOptions(Options):
 def _number(value: Any) -> float:
     try:
         return float(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise ValueError(f"{quote(value)} is not a number") from None
 
 

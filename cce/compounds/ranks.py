@@ -22,7 +22,7 @@ _ROUNDING = 1e-6  # of float32, on a unit vector
 class Rivals:
     """The distinct compounds of some rows of a group, and any other words."""
 
-    def __init__(self, group: Group, rows: Codes, words: "Vocabulary | None", seed: int) -> None:
+    def __init__(self, group: Group, rows: Codes, words: Vocabulary | None, seed: int) -> None:
         self._group, self._rows = group, rows
         random = np.random.default_rng(seed)
         self._number = codes(group.labels[row][0].casefold() for row in rows)

@@ -79,9 +79,7 @@ def _with_cosines(record: Record) -> Record:
     )
 
 
-def _score_group(
-    group: Group, words: "Vocabulary | None", rank: str, seed: int
-) -> Iterator[Record]:
+def _score_group(group: Group, words: Vocabulary | None, rank: str, seed: int) -> Iterator[Record]:
     rows = canonical_rows(group)
     rows = rows[group.has(COMPOUND, rows)]
     places, pool = {row: place for place, row in enumerate(rows.tolist())}, None

@@ -31,7 +31,7 @@ def _columns(value: Any) -> tuple[tuple[str, str], ...]:
 def _encoding(name: Any) -> str:
     try:
         "a".encode(name)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise ValueError(f"there is no encoding {name!r}; try cp1252, latin-1 or utf-16") from None
     return codecs.lookup(name).name
 
@@ -98,7 +98,7 @@ class Input(Options):
     )
 
     @classmethod
-    def of(cls, data: str | Iterable[Any]) -> "Input":
+    def of(cls, data: str | Iterable[Any]) -> Input:
         """For the value of an option that takes a file or its rows."""
         return cls((data,)) if isinstance(data, str) else cls(rows=data)
 

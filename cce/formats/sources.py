@@ -30,7 +30,7 @@ class Contents(NamedTuple):
     options_used: Collection[str] | None  # of those that only some inputs use; None if it is empty
 
     @classmethod
-    def named(cls, records: Iterable[Record], shape: Shape, options: Input) -> "Contents":
+    def named(cls, records: Iterable[Record], shape: Shape, options: Input) -> Contents:
         """For a format whose records each name their fields."""
         return cls(map(Renamer(shape, options.columns), records), {"columns"})
 

@@ -19,7 +19,7 @@ class Rows:
         self.shape = (len(index), table.shape[1])
 
     @classmethod
-    def distinct(cls, vectors: Iterable[Matrix], size: int) -> "Rows":
+    def distinct(cls, vectors: Iterable[Matrix], size: int) -> Rows:
         """These vectors, over a table that has each once."""
         places: dict[bytes, int] = {}
         index = [places.setdefault(vector.tobytes(), len(places)) for vector in vectors]
@@ -27,7 +27,7 @@ class Rows:
         return cls(table, np.array(index, np.intp))
 
     @classmethod
-    def of(cls, vectors: "Vectors") -> "Rows":
+    def of(cls, vectors: Vectors) -> Rows:
         """The same for a matrix or other rows. The table has no row that is not used."""
         rows = (row for block in blocks(len(vectors)) for row in vectors[block])
         return cls.distinct(rows, vectors.shape[1])
@@ -38,7 +38,7 @@ class Rows:
     def __getitem__(self, rows: Codes | slice) -> Matrix:
         return self.table[self.index[rows]]
 
-    def only(self, rows: Codes) -> "Rows":
+    def only(self, rows: Codes) -> Rows:
         """Some of these rows, still uncopied."""
         return Rows(self.table, self.index[rows])
 
@@ -69,7 +69,7 @@ class Products(NamedTuple):
     ww: Floats
 
     @classmethod
-    def of(cls, u: Vectors, v: Vectors, w: Vectors) -> "Products":
+    def of(cls, u: Vectors, v: Vectors, w: Vectors) -> Products:
         """Work them out, some rows at a time."""
         parts = []
         for block in blocks(len(u)):
@@ -77,7 +77,7 @@ class Products(NamedTuple):
             parts.append([dot(a, a), dot(a, b), dot(b, b), dot(a, c), dot(b, c), dot(c, c)])
         return cls(*np.concatenate(parts, axis=1))
 
-    def only(self, rows: Codes) -> "Products":
+    def only(self, rows: Codes) -> Products:
         """Those of some items."""
         return Products(*(each[rows] for each in self))
 
