@@ -85,12 +85,13 @@ class Source(ExitStack):
             self._file = io.BufferedReader(_Chunks(chain([self.head], rest)), _BLOCK)
 
     def _unzip(self, file: IO[bytes]) -> Iterator[bytes]:
-        packed = _Chunks(iter(partial(file.read, _BLOCK), b""))
-        unpacked_bytes = 0
+        packed = _Chunks(iter(partial(file.read, 2**14), b""))  # little is counted before its use
+        # The first block passes the allowance, so that no work is spent before a refusal.
+        unpacked_bytes, size = 0, limits.EXPANSION_FREE_BYTES + 1
         try:
             with gzip.GzipFile(fileobj=packed, mode="rb") as unpacked:
-                while chunk := unpacked.read(_BLOCK):
-                    unpacked_bytes += len(chunk)
+                while chunk := unpacked.read(size):
+                    unpacked_bytes, size = unpacked_bytes + len(chunk), _BLOCK
                     if limits.expands_too_far(packed.bytes_read, unpacked_bytes):
                         raise self.error(limits.TOO_EXPANDED)
                     yield chunk
