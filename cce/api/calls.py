@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from cce import cores
 from cce.api.wording import in_keywords
 from cce.callers import called_by, log
 from cce.commands import COMMANDS, Call, declarations
@@ -23,6 +24,7 @@ def running() -> Iterator[None]:
     """Run a block for a Python program: notes go to `logging`, and every failure is an Error."""
     try:
         with called_by(lambda message: log(in_keywords(message)), keeps_models=True):
+            cores.limit_loaded_libraries()
             yield
     except FAILURES as error:
         raise Error(in_keywords(explain(error))) from (error if is_debugging() else None)

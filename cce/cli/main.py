@@ -60,7 +60,9 @@ def _fail(message: str, status: int) -> NoReturn:
 def _owning_process() -> AbstractContextManager[None]:
     """Entered around a command's work. `--help` need not import what that takes."""
     from cce.cli.interruption import interruptible
+    from cce.cores import limit_libraries
 
+    limit_libraries()
     return interruptible()
 
 
