@@ -31,8 +31,10 @@ def _isolated(tmp_path_factory):
         patch.setenv("CCE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         for name in list(os.environ):
-            if name.startswith(("OPENAI_", "MISTRAL_", "GOOGLE_", "CCE_ENGINE")):
+            if name.startswith(("OPENAI_", "MISTRAL_", "GOOGLE_")):
                 patch.delenv(name)
+        # Or a model's first run would be on torch, and differ from the next in its last digits.
+        patch.setenv("CCE_ENGINE", "onnx")
         yield
 
 

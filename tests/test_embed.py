@@ -24,7 +24,7 @@ PHRASES = [
     "Blue Hat",
     "the lovely red + lamp",
 ]
-ENGINES = pytest.mark.parametrize("engine", ["auto", "torch"])
+ENGINES = pytest.mark.parametrize("engine", ["onnx", "torch"])
 
 
 def embed(model, *options, given=None):
@@ -267,7 +267,7 @@ def test_the_cache_is_keyed_by_all_that_decides_a_vector(tiny, empty_cache, text
 
 def test_a_damaged_export_is_made_anew(tiny, empty_cache):
     expected = embed(tiny("bert"))
-    [weights] = empty_cache.glob("models/*/states-*/weights.bin")
+    [weights] = empty_cache.glob("models/*/states-*/*.bin")
     weights.write_bytes(bytes(weights.stat().st_size))
     assert embed(tiny("bert")) == expected
 

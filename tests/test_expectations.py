@@ -11,7 +11,7 @@ from tests.helpers import call, column, texts
 from tests.test_surprisal import plain, surprisal
 
 TEXT, SOURCE = "the blue hat is lovely.", "They saw the hot dog."
-ENGINES = pytest.mark.parametrize("engine", ["auto", "torch"])
+ENGINES = pytest.mark.parametrize("engine", ["onnx", "torch"])
 ASKED = ("--unit", "token", "--measures", "entropy,rank", "--top", 3)
 
 

@@ -81,7 +81,7 @@ def test_a_gated_model_names_the_login(tiny, httpserver, empty_cache, open_files
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("engine", ["auto", "torch"])
+@pytest.mark.parametrize("engine", ["onnx", "torch"])
 def test_running_out_of_memory_names_the_batch_size_and_that_helps(tiny, engine):
     """One batch of these texts needs more than the process may have, and a small batch does not."""
     words = "the blue hat near this lamp is lovely".split()

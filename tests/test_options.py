@@ -142,6 +142,7 @@ IDLE = {
     "--adjectives": "data bluehat --adjectives red",
     "--nouns": "data bluehat --nouns hat",
     "--url": "data ladec items.csv --url http://127.0.0.1:1",
+    "--prepare": "cache gpt2 --clear --prepare",
     "--clear": "cache --path --clear",
 }
 

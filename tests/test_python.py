@@ -271,7 +271,7 @@ def test_notes_go_to_logging_and_nothing_is_printed(tiny, caplog, capfd):
     assert capfd.readouterr().out == ""
 
 
-@pytest.mark.parametrize("engine", ["auto", "torch"])
+@pytest.mark.parametrize("engine", ["onnx", "torch"])
 def test_a_model_is_loaded_once(tiny, monkeypatch, engine):
     loaded.release()
     options = {"model": tiny("gpt2"), "engine": engine}

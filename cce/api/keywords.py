@@ -70,7 +70,7 @@ class _Running(TypedDict, total=False):
     revision: str | None
     start_token: str | None
     device: str
-    engine: Literal["auto", "torch"] | None
+    engine: Literal["auto", "onnx", "torch"] | None
     batch_tokens: int | None
     trust_remote_code: bool
 
@@ -288,3 +288,6 @@ class Cache(Writing, total=False):
     """Those of `cache`, besides `path`."""
 
     clear: bool
+    prepare: bool
+    revision: str | None
+    trust_remote_code: bool

@@ -207,6 +207,7 @@ _HELPS = {
     \b
     Examples:
       cce cache
+      cce cache --prepare gpt2
       cce cache --clear
       cce cache --clear openai:text-embedding-3-large
 

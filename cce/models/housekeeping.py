@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,10 @@ from cce.models.options import CacheOptions
 def cache(options: CacheOptions) -> Iterator[dict[str, Any]]:
     """What the cache holds, or with `--path` where it is. With `--clear`, nothing."""
     model = options.model
+    if model and options.prepare:
+        from cce.models.registry import prepare
+
+        model = prepare(model, replace(options.runtime, engine="onnx"))
     if options.path:
         yield {"path": str(cache_folder())}
     elif options.clear:

@@ -6,12 +6,13 @@ from typing import Any
 
 from cce import values
 from cce.formats.options import Output
+from cce.messages import UsageError
 from cce.options import Options, flag, group, option, refuse_any
 from cce.values import TEXT, Value, choice, layer_range, text, whole
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_LANGUAGE_MODEL = "gpt2"
-_ENGINE = choice("engine", ["auto", "torch"])
+_ENGINE = choice("engine", ["auto", "onnx", "torch"])
 _LOCAL, _HOSTED = "Hugging Face models", "Hosted and static models"
 _IN_CONTEXT = "Compounds in context"
 _in_context = partial(option, section=_IN_CONTEXT)
@@ -46,8 +47,8 @@ class Runtime(Options):
     engine: str | None = _local(
         None,
         _ENGINE,
-        "On a CPU, auto keeps a checked ONNX copy of the model, which is faster. torch keeps none. "
-        "[default: $CCE_ENGINE, else auto]",
+        "On a CPU, auto makes a checked ONNX copy of the model once that pays, onnx at once, and "
+        "torch never. [default: $CCE_ENGINE, else auto]",
     )
     batch_tokens: int | None = _local(
         None, whole(1), "Tokens in a batch. [default: suits the device]"
@@ -56,9 +57,12 @@ class Runtime(Options):
 
     def check(self) -> None:
         """Take the engine from the environment, unless one is given."""
+        is_on_torch = self.device not in ("auto", "cpu") or self.dtype != "float32"
+        if is_on_torch and self.engine == "onnx":
+            raise UsageError("--engine onnx runs on a CPU, in float32")
         engine = self.engine or os.environ.get("CCE_ENGINE", "").lower() or "auto"
-        refuse_any({"CCE_ENGINE must be auto or torch": engine not in _ENGINE.words})
-        self.engine = engine
+        refuse_any({"CCE_ENGINE must be auto, onnx or torch": engine not in _ENGINE.words})
+        self.engine = "torch" if is_on_torch and engine == "onnx" else engine
 
 
 class Service(Options):
@@ -178,6 +182,14 @@ class CacheOptions(Options):
     model: str | None = option(None, text("MODEL"), "Only this model's entries.", is_operand=True)
     clear: bool = flag("Remove MODEL's entries or, with none named, all that were not paid for.")
     path: bool = flag("Print the cache's folder.")
+    prepare: bool = flag("Download MODEL, and make and check its ONNX copies now.")
+    runtime: Runtime = group(
+        Runtime, without=["start_token", "device", "dtype", "engine", "batch_tokens"]
+    )
+
+    def check(self) -> None:
+        """There must be something to prepare."""
+        refuse_any({"--prepare needs a MODEL": self.prepare and not self.model})
 
     def idle(self) -> dict[str, Any]:
         """Those that `path` and `clear` have no use for."""
@@ -185,5 +197,7 @@ class CacheOptions(Options):
             "does not apply to --path or --clear": Output.declarations()
             if self.path or self.clear
             else (),
-            "does not apply to --path": ("model", "clear") if self.path else (),
+            "does not apply to --path": ("model", "clear", "prepare") if self.path else (),
+            "does not apply to --clear": ["prepare"] * self.clear,
+            "needs --prepare": () if self.prepare else ["revision", "trust_remote_code"],
         }

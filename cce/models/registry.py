@@ -45,3 +45,14 @@ def open_language_model(name: str, runtime: Runtime) -> LanguageModel:
     from cce.models.huggingface.opening import open_network
 
     return open_network(name, runtime)
+
+
+def prepare(name: str, runtime: Runtime) -> str:
+    """Do now all that a model's later runs would stop to do. Give the name that the cache has."""
+    from cce.models.huggingface.opening import open_network
+
+    if name.partition(":")[0] in _SOURCES:
+        raise Error(f"--prepare is for Hugging Face models; {name} needs none")
+    network = open_network(name, runtime)
+    network.prepare()
+    return network.profile.name

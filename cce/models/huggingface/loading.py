@@ -9,7 +9,7 @@ import transformers
 
 from cce.callers import on_return
 from cce.messages import Error, first_line, listing, shows_progress
-from cce.models.huggingface.engines.engine import is_out_of_memory
+from cce.models.huggingface.engines.engine import NoProbabilities, is_out_of_memory
 from cce.models.huggingface.locate import Location, refuse_if_gated
 from cce.models.huggingface.profile import Profile
 from cce.models.options import Runtime
@@ -70,7 +70,10 @@ def load_model(
     if missing:
         what = "has no trained language-model head" if with_head else "lacks some of its weights"
         remedy = f". It {_OWN_CODE}" if profile.own_classes and not own else ""
-        raise Error(f"{location.name} {what}: its files do not hold {listing(missing, 2)}{remedy}")
+        failure = NoProbabilities if with_head else Error
+        raise failure(
+            f"{location.name} {what}: its files do not hold {listing(missing, 2)}{remedy}"
+        )
     model = model.base_model if by_way_of_head and not with_head else text_part(model)
     if profile.attention == "bidirectional":
         # Gemma and Gemma 2 would build a causal mask, whatever use_bidirectional_attention says.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cce.arrays import Array, Floats
 from cce.messages import Error
 from cce.models.expectations import Asked
-from cce.models.huggingface.engines.engine import SCORES, Model, Task
+from cce.models.huggingface.engines.engine import SCORES, Model, NoProbabilities, Task
 from cce.models.huggingface.locate import Location
 from cce.models.huggingface.prepared import folder_of
 from cce.models.huggingface.profile import TOKENIZER_FILE, Architecture, Modules, Profile
@@ -122,12 +123,14 @@ class Network:
     def predictor(self) -> Network:
         """The part of it that gives probabilities. It is an error if it has none."""
         if self.profile.attention == "bidirectional":
-            raise Error(
+            raise NoProbabilities(
                 f"{self.name} is a decoder that is set to bidirectional attention: it sees the "
                 "word that it should predict, so it gives no surprisal"
             )
         if self.profile.no_head:
-            raise Error(f"{self.name} has no trained language-model head: {self.profile.no_head}")
+            raise NoProbabilities(
+                f"{self.name} has no trained language-model head: {self.profile.no_head}"
+            )
         return self
 
     def source(self, context: str) -> Ids:
@@ -171,6 +174,13 @@ class Network:
     ) -> Iterator[T]:
         """For each batch, `reduce` of its indexes and its states at the layers, which ascend."""
         return self.runner.states(sequences, layers, reduce)
+
+    def prepare(self) -> None:
+        """Fetch its weights, and make its exports: of states and, if it has a head, of scores."""
+        self.runner.prepare(Task([self.depth]))
+        with suppress(NoProbabilities):
+            predictor = self.predictor()
+            predictor.runner.prepare(Task(None, predictor.word_starts, predictor.hides_last_token))
 
     @cached_property
     def runner(self) -> Runner:

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import orjson
 
 from cce.arrays import Array, Floats
 from cce.messages import Error, first_line, note
@@ -23,15 +22,17 @@ from cce.models.huggingface.engines.engine import (
     Model,
     Task,
     is_out_of_memory,
+    scores_in_blocks,
 )
-from cce.models.huggingface.prepared import prepare
 from cce.models.language_model import Ids, Reading
 from cce.models.options import Runtime
 
 if TYPE_CHECKING:
+    from cce.models.huggingface.engines.exports import Checked, Export
     from cce.models.huggingface.engines.torch_engine import TorchEngine
 
 _SMALL_JOB_TOKENS = 1000
+_TOKENS_WORTH_PACKING = 3000  # the check reads a third as many
 
 
 class Runner:
@@ -40,8 +41,10 @@ class Runner:
     def __init__(self, model: Model, runtime: Runtime, exports: Path | None) -> None:
         self._model, self._runtime = model, runtime
         is_plain = runtime.engine == "torch" or runtime.dtype != "float32"
-        self._exports = None if is_plain else exports
-        self._engines: dict[tuple[object, ...], Engine] = {}
+        self._folder = None if is_plain else exports
+        self._exports: dict[str, Export] = {}
+        self._on_onnx: dict[tuple[object, ...], Engine] = {}
+        self._on_torch: dict[tuple[object, ...], TorchEngine] = {}
         self._weights: dict[bool, Any] = {}  # with the head, and without
 
     def states[T](
@@ -78,12 +81,12 @@ class Runner:
 
         def run(batch: list[int]) -> int:
             chosen = [rows[index] for index in batch]
-            slots = [slot for row in chosen for slot in row.slots]
-            outputs = engine.run(feed := batching.feed(chosen))
-            for column, values in enumerate(outputs[:2]):
-                results[slots, column] = values
-            if asked.needs_distribution:
-                results[slots, 2:] = describe(outputs[2], feed["pick_of_score"], outputs[0], asked)
+            slots = np.array([slot for row in chosen for slot in row.slots])
+            for own, picks, outputs in scores_in_blocks(engine, batching.feed(chosen)):
+                for column, values in enumerate(outputs[:2]):
+                    results[slots[own], column] = values
+                if asked.needs_distribution:
+                    results[slots[own], 2:] = describe(outputs[2], picks, outputs[0], asked)
             return len(batch)
 
         for count in self._in_batches(run, [row.shape for row in rows], engine):
@@ -121,33 +124,38 @@ class Runner:
             raise Error(f"{self._model.name} ran out of memory; {remedy}") from None
 
     def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
-        """The export, if it was checked at these lengths. Otherwise torch."""
-        exported = self._exported(task)
-        if exported and max(lengths) > exported[1]["longest"]:
-            exported = None
-        job = (task.outputs, task.hide_last, exported is not None)
-        is_small = bool(exported) and sum(lengths) < _SMALL_JOB_TOKENS
-        key = (*job, is_small and (*job, False) not in self._engines)
-        if key not in self._engines:
-            if exported:
-                from cce.models.huggingface.engines.onnx_engine import OnnxEngine
+        """The export, if it pays and was checked at these lengths. Otherwise torch."""
+        export = self._export(task)
+        pays = export and (self._runtime.engine == "onnx" or export.pays(sum(lengths)))
+        if not (checked := self.exported(task, max(lengths)) if pays else None):
+            is_first = (task.layers is None) not in self._weights
+            engine = self.on_torch(task)
+            if export and is_first and not pays:
+                export.count_start(engine.parameters)
+            if sum(n for n in lengths if n <= batching.PACK_TOKENS) >= _TOKENS_WORTH_PACKING:
+                engine.try_packing()
+            return engine
+        from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 
-                folder, verdict = exported
-                self._engines[key] = OnnxEngine(
-                    folder, task.outputs, verdict["pack_tokens"], is_small
-                )
-            else:
-                self._engines[key] = self.on_torch(task, self._weights)
-        return self._engines[key]
+        job = (task.outputs, task.hide_last)
+        is_small = sum(lengths) < _SMALL_JOB_TOKENS and (*job, False) not in self._on_onnx
+        if (key := (*job, is_small)) not in self._on_onnx:
+            self._on_onnx[key] = OnnxEngine(checked.folder, task, checked.pack_tokens, is_small)
+        return self._on_onnx[key]
 
-    def on_torch(self, task: Task, weights: dict[bool, Any]) -> TorchEngine:
-        """An engine for the task. The weights that it loads are kept in `weights`."""
+    def on_torch(self, task: Task) -> TorchEngine:
+        """The torch engine for the task."""
+        if (key := (task.outputs, task.hide_last)) not in self._on_torch:
+            self._on_torch[key] = self._new_torch_engine(task, self._weights)
+        return self._on_torch[key]
+
+    def _new_torch_engine(self, task: Task, weights: dict[bool, Any]) -> TorchEngine:
         from cce.models.huggingface.engines.torch_engine import TorchEngine, usable_device
 
         remedy = "its weights do not fit, whatever --batch-tokens is; use a smaller model"
         if self._runtime.dtype == "float32":
             remedy += ", or --dtype bfloat16, which halves them"
-        device, with_head = usable_device(self._device), task.layers is None
+        device, with_head = usable_device(self._device, self._runtime.dtype), task.layers is None
         with self._minding_memory(remedy):
             if with_head not in weights:
                 weights[with_head] = self._model.load(with_head)
@@ -157,6 +165,8 @@ class Runner:
     def _device(self) -> str:
         if self._runtime.device != "auto":
             return self._runtime.device
+        if self._runtime.engine == "onnx":
+            return "cpu"
         # Asking torch takes seconds, so it is asked only on a machine with a GPU's driver.
         if (
             shutil.which("nvidia-smi")
@@ -169,23 +179,34 @@ class Runner:
                 return "cuda"
         return "cpu"
 
-    def _exported(self, task: Task) -> tuple[Path, dict[str, int]] | None:
-        if self._exports is None or self._device != "cpu":
+    def prepare(self, task: Task) -> None:
+        """Make the export and check it at every length, or else see that the weights load."""
+        from cce.models.huggingface.engines.exports import LONGEST
+
+        if not self.exported(task, LONGEST):
+            self._new_torch_engine(task, {})
+
+    def _export(self, task: Task) -> Export | None:
+        if self._folder is None or self._device != "cpu":
             return None
-        from cce.models.huggingface.engines.onnx_engine import VERDICT_FILE, VERSION
+        if task.name not in self._exports:
+            from cce.models.huggingface.engines.exports import Export
 
-        def build(folder: Path) -> None:
-            from cce.models.huggingface.engines.export import export
+            self._exports[task.name] = Export(self._folder, task.name)
+        return self._exports[task.name]
 
-            every = range(self._model.depth + 1)
-            whole = replace(task, scores=len(SCORES)) if task.layers is None else Task(every)
-            export(self.on_torch(whole, {}), self._model.name, folder)
-
+    def exported(self, task: Task, length: int) -> Checked | None:
+        """The export for inputs up to this length, which is made now if need be."""
+        if not (export := self._export(task)):
+            return None
+        every = range(self._model.depth + 1)
+        whole = replace(task, scores=len(SCORES)) if task.layers is None else Task(every)
+        # Weights that are loaded only for this are let go afterwards.
+        plain = cache(lambda: self._new_torch_engine(whole, dict(self._weights)))
         try:
-            folder = prepare(self._exports / f"{task.name}-{VERSION}", build)
+            return export.checked(length, plain)
         except OSError as error:
             cause = f"the cache cannot hold its export ({first_line(error)})"
             note(f"{self._model.name} runs on torch: {cause}")
-            self._exports = None
+            self._folder = None
             return None
-        return folder, orjson.loads((folder / VERDICT_FILE).read_bytes())

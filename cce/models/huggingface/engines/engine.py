@@ -1,15 +1,24 @@
 """What runs a forward pass, and what it is asked to compute."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from cce.arrays import Array
+import numpy as np
+
+from cce.arrays import Array, Codes, blocks
+from cce.messages import Error
 from cce.models.huggingface.engines.batching import Feed
 
 # A run takes the first few of these, and pays nothing for the others.
 SCORES = ("log_probability", "log_word_start", "log_distribution")
+PICKED = "picked"  # the states that scores are read from
+
+
+class NoProbabilities(Error):
+    """The model gives vectors only."""
 
 
 def layer_name(layer: int) -> str:
@@ -60,6 +69,21 @@ class Engine(Protocol):
     batch_tokens: int
     pack_tokens: int  # 0 unless it was checked to read prefix trees
     workers: int
+    picks_at_once: int  # each is a row as wide as the vocabulary
 
-    def run(self, feed: Feed) -> list[Array]:
-        """The task's outputs for one batch."""
+    def run(self, feed: Feed) -> list[Any]:
+        """The states of one batch: at the task's layers or, for scores, those picked."""
+
+    def read(self, feed: Feed) -> list[Array]:
+        """The task's scores, from some picked states."""
+
+
+def scores_in_blocks(engine: Engine, feed: Feed) -> Iterator[tuple[Codes, Codes, list[Array]]]:
+    """For each block of a batch's picks: which tokens it scores, their rows, and the outputs."""
+    [picked], picks = engine.run(feed), feed["pick_of_score"]
+    count = math.ceil(len(picked) / engine.picks_at_once)
+    for block in blocks(len(picked), math.ceil(len(picked) / count)):
+        own = np.flatnonzero((block.start <= picks) & (picks < block.stop))
+        rows = picks[own] - block.start
+        part = {PICKED: picked[block], "pick_of_score": rows, "tokens": feed["tokens"][own]}
+        yield own, rows, engine.read(part)

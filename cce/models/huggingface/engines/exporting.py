@@ -1,50 +1,62 @@
 """Exporting a model's forward pass to ONNX, and checking the export against torch."""
 
+import io
 import os
 import shutil
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, cast
 
+import onnx
 import onnxruntime
 import orjson
 import torch
 
 from cce.messages import first_line, note
-from cce.models.huggingface.engines.onnx_engine import (
-    GRAPH_FILE,
-    VERDICT_FILE,
-    OnnxEngine,
-    session_options,
-)
-from cce.models.huggingface.engines.programs import HiddenStates
+from cce.models.huggingface.engines.batching import PACK_TOKENS
+from cce.models.huggingface.engines.onnx_engine import VERDICT_FILE, OnnxEngine, session_options
+from cce.models.huggingface.engines.programs import Program
 from cce.models.huggingface.engines.torch_engine import TorchEngine
 
 # Larger models gain less from a quick start, and a second copy of them is a burden on the disk.
 MOST_PARAMETERS = 10**9
-_CHECKED_LENGTHS = (192, 1024)
+# Tracing fixes the branches that it took, so other lengths and counts than the traced are tried.
+_SHAPES = [(1, 1), (2, 2), (3, 5), (11, 1), (9, 6), (PACK_TOKENS, 1)]
 
 
-def export(plain: TorchEngine, name: str, folder: Path) -> None:
-    """Write the graph and its verdict: up to what length it gives torch's results, if at all."""
-    longest = 0
-    if sum(weights.numel() for weights in plain.program.parameters()) <= MOST_PARAMETERS:
-        note(f"preparing {name} for quick starts; this happens once")
+def export(plain: TorchEngine, folder: Path) -> None:
+    """Write the graphs and their verdict: whether they give torch's results on short inputs."""
+    agrees = False
+    if plain.parameters <= MOST_PARAMETERS:
+        note(f"preparing {plain.name} for quick starts; this happens once")
         try:
-            _write_graph(plain, folder)
-            longest = _checked_length(plain, folder)
+            plain.try_packing()
+            _write_graphs(plain, folder)
+            agrees = _agrees(plain, folder, _SHAPES)
             reason = "its export gave other numbers"
         except Exception as error:  # tracing fails in many ways, and torch can still run the model
             if isinstance(error, OSError) or shutil.disk_usage(folder).free < 2**24:
                 raise OSError(first_line(error)) from None
             reason = f"it cannot be exported: {first_line(error)}"
-        if not longest:
-            note(f"{name} will run on torch, since {reason}")
+        if not agrees:
+            note(f"{plain.name} will run on torch, since {reason}")
             shutil.rmtree(folder)
             folder.mkdir()
-    verdict = {"longest": longest, "pack_tokens": plain.pack_tokens}
+    verdict = {"agrees": agrees, "pack_tokens": plain.pack_tokens}
     (folder / VERDICT_FILE).write_bytes(orjson.dumps(verdict))
+
+
+def check_length(plain: TorchEngine, exported: Path, length: int, folder: Path) -> None:
+    """Write the verdict on a longer input."""
+    verdict = {"agrees": _agrees(plain, exported, [(length, 1)])}
+    (folder / VERDICT_FILE).write_bytes(orjson.dumps(verdict))
+
+
+def _agrees(plain: TorchEngine, folder: Path, shapes: Sequence[tuple[int, int]]) -> bool:
+    fast = OnnxEngine(folder, plain.task, plain.pack_tokens, is_small_job=True)
+    return all(plain.probe(*shape).agrees(fast, plain.pack_tokens) for shape in shapes)
 
 
 @contextmanager
@@ -60,53 +72,75 @@ def _standard_output_closed() -> Iterator[None]:
         os.close(saved)
 
 
-def _write_graph(plain: TorchEngine, folder: Path) -> None:
-    program = plain.program
-    feed = plain.probe(6, 3).feed()
-    shapes = {name: feed[name].ndim for name in program.inputs}
-    shapes |= dict.fromkeys(program.outputs, 3 if isinstance(program, HiddenStates) else 1)
-    axes = {
-        name: {0: "rows", 1: "length"} if dimensions > 1 else {0: f"{name}_count"}
-        for name, dimensions in shapes.items()
-    }
-    if "source" in axes:
-        axes["source"][1] = "source_length"
-    traced = folder / "traced" / GRAPH_FILE
-    traced.parent.mkdir()
-    attention = program.model.config._attn_implementation
-    with warnings.catch_warnings(action="ignore"), _standard_output_closed():
-        program.model.set_attn_implementation("eager")
+def _write_graphs(plain: TorchEngine, folder: Path) -> None:
+    inputs = {name: torch.from_numpy(ids) for name, ids in plain.probe(6, 3).feed().items()}
+    model = plain.program.model
+    attention = model.config._attn_implementation
+    with warnings.catch_warnings(action="ignore"), _standard_output_closed(), torch.no_grad():
+        model.set_attn_implementation("eager")
         try:
-            # Tracing is several times quicker than the dynamo exporter, and its graph runs faster.
-            torch.onnx.export(
-                program,
-                tuple(torch.from_numpy(feed[name]) for name in program.inputs),
-                str(traced),
-                input_names=program.inputs,
-                output_names=program.outputs,
-                dynamic_axes=axes,
-                opset_version=20,
-                dynamo=False,
-            )
+            for program in filter(None, [plain.program, plain.read_out]):
+                arguments = [inputs[name] for name in program.inputs]
+                inputs |= zip(program.outputs, program(*arguments), strict=True)
+                _write_graph(program, inputs, folder)
         finally:
-            program.model.set_attn_implementation(attention)
+            model.set_attn_implementation(attention)
+
+
+def _write_graph(program: Program, examples: dict[str, torch.Tensor], folder: Path) -> None:
+    axes = {name: {0: f"{name}_rows"} for name in (*program.inputs, *program.outputs)}
+    for name in axes.keys() - {"picked", "log_distribution"}:
+        if examples[name].ndim > 1:
+            axes[name] = {0: "rows", 1: "source_length" if name == "source" else "length"}
+    # Tracing is several times quicker than the dynamo exporter, and its graph runs faster.
+    torch.onnx.export(
+        program,
+        tuple(examples[name] for name in program.inputs),
+        traced := cast(Any, io.BytesIO()),
+        input_names=program.inputs,
+        output_names=program.outputs,
+        dynamic_axes=axes,
+        opset_version=20,
+        dynamo=False,
+        export_params=False,  # or they would be copied several times over
+        do_constant_folding=False,
+    )
+    model = onnx.load_from_string(traced.getvalue())
+    weights = _declare_weights(model.graph, program)
     options = session_options()
+    options.add_external_initializers(list(weights), list(weights.values()))
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    options.optimized_model_filepath = str(folder / GRAPH_FILE)
+    options.optimized_model_filepath = str(whole := folder / f"{program.outputs[-1]}.onnx")
     options.add_session_config_entry(
-        "session.optimized_model_external_initializers_file_name", "weights.bin"
+        "session.optimized_model_external_initializers_file_name", f"{program.outputs[-1]}.bin"
     )
     options.add_session_config_entry("session.disable_prepacking", "1")
-    onnxruntime.InferenceSession(str(traced), options, providers=["CPUExecutionProvider"])
-    shutil.rmtree(traced.parent)
-    _write_cuts(folder, program.outputs)
+    onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+    _write_cuts(whole, program.outputs)
 
 
-def _write_cuts(folder: Path, outputs: Sequence[str]) -> None:
+def _declare_weights(graph: onnx.GraphProto, program: Program) -> dict[str, Any]:
+    """Turn the weights, which tracing left as inputs, into constants that stay in memory."""
+    state, weights = program.state_dict(), {}
+    for declared in [each for each in graph.input if each.name not in program.inputs]:
+        values = state[declared.name].contiguous().numpy()
+        graph.input.remove(declared)
+        graph.initializer.add(
+            name=declared.name,
+            data_type=declared.type.tensor_type.elem_type,
+            dims=values.shape,
+            data_location=onnx.TensorProto.EXTERNAL,
+            external_data=[{"key": "location", "value": "memory"}],
+        )
+        weights[declared.name] = onnxruntime.OrtValue.ortvalue_from_numpy(values)
+    return weights
+
+
+def _write_cuts(whole: Path, outputs: Sequence[str]) -> None:
     """For each output, a graph that ends there. They all share the one file of weights."""
-    import onnx
-
-    model = onnx.load(folder / GRAPH_FILE, load_external_data=False)
+    model = onnx.load(whole, load_external_data=False)
     graph = model.graph
     for count in range(len(outputs), 0, -1):
         del graph.output[count:]
@@ -120,19 +154,4 @@ def _write_cuts(folder: Path, outputs: Sequence[str]) -> None:
         for index in reversed(range(len(graph.initializer))):
             if graph.initializer[index].name not in needed:
                 del graph.initializer[index]
-        (folder / f"{outputs[count - 1]}.onnx").write_bytes(model.SerializeToString())
-
-
-def _checked_length(plain: TorchEngine, folder: Path) -> int:
-    """Tracing fixes the branches that it took, so other shapes than the traced one are tried."""
-    fast = OnnxEngine(folder, plain.program.outputs, plain.pack_tokens, is_small_job=False)
-    shapes = [(1, 1), (2, 2), (3, 5), (11, 1), (9, 6)]
-    for length, count in shapes:
-        if not plain.probe(length, count).agrees(fast.run, plain.pack_tokens):
-            return 0
-    longest = 0
-    for length in _CHECKED_LENGTHS:
-        if not plain.probe(length, 1).agrees(fast.run):
-            break
-        longest = length
-    return longest
+        whole.with_stem(outputs[count - 1]).write_bytes(model.SerializeToString())

@@ -1,13 +1,13 @@
-"""The two computations that cce asks of a model. Torch runs them, or they are exported."""
+"""The computations that cce asks of a model. Torch runs them, or they are exported."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
-from cce.models.huggingface.engines.engine import Task, layer_name
+from cce.models.huggingface.engines.engine import PICKED, Task, layer_name
 
 
 def _whole(ids: Tensor, part: str = "") -> dict[str, Tensor]:
@@ -79,55 +79,32 @@ class HiddenStates(nn.Module):
             yield states
 
 
-class TokenScores(nn.Module):
-    """Given tokens' log probabilities, that of any word's start there, and every token's."""
+class PickedStates(nn.Module):
+    """Token ids to what scores are read from: the last states at some places, or their logits."""
 
-    word_starts: Tensor
+    outputs = (PICKED,)
 
-    def __init__(self, model: Any, task: Task, reads_source: bool) -> None:
+    def __init__(self, model: Any, hide_last: bool, reads_source: bool) -> None:
         super().__init__()
-        self.inputs: tuple[str, ...] = (
-            "ids",
-            "positions",
-            "ends",
-            "picks",
-            "pick_of_score",
-            "tokens",
-        )
-        self.inputs += ("source",) * reads_source
-        self.outputs = task.outputs
-        word_starts, hide_last = task.word_starts() if self.outputs[1:] else [], task.hide_last
+        self.inputs = ("ids", "positions", "ends", "picks", *["source"] * reads_source)
         self.model = model
         self.hide_last = hide_last  # XLNet's way to predict a token
-        self.shortcut = False  # run the vocabulary head at the picked places only
+        self.shortcut = False  # stop before the vocabulary head, and leave that to `logits`
         self.pack_tokens = 0  # rows up to this long may be prefix trees
-        self.marks_words = bool(word_starts)
-        head = model.get_output_embeddings()
-        marks = torch.zeros(model.config.vocab_size if head is None else head.weight.shape[0], 1)
-        marks[list(word_starts)] = 1
-        self.register_buffer("word_starts", marks)
+        self._reads_source = reads_source
+        self._result_type: Any = None  # in which the body hands its states to the head
+
+    def can_try_shortcut(self) -> bool:
+        """Whether the head can be run apart from the body."""
+        return not self.hide_last
+
+    def _body(self) -> Any:
+        return self.model.get_decoder() if self._reads_source else self.model.base_model
 
     def forward(
-        self,
-        ids: Tensor,
-        positions: Tensor,
-        ends: Tensor,
-        picks: Tensor,
-        pick_of_score: Tensor,
-        tokens: Tensor,
-        source: Tensor | None = None,
-    ) -> tuple[Tensor, ...]:
-        """The outputs, for each of `tokens` or of `picks`. `batching.feed` lays out the inputs."""
-        log_p = self._logits(ids, positions, ends, picks, source).float().log_softmax(-1)
-        chosen = log_p.reshape(-1)[pick_of_score * log_p.shape[1] + tokens]
-        starts = torch.zeros_like(chosen)
-        if self.marks_words:
-            starts = (log_p.exp() @ self.word_starts).log().reshape(-1)[pick_of_score]
-        return (chosen, starts, log_p)[: len(self.outputs)]
-
-    def _logits(
-        self, ids: Tensor, positions: Tensor, ends: Tensor, picks: Tensor, source: Tensor | None
-    ) -> Tensor:
+        self, ids: Tensor, positions: Tensor, ends: Tensor, picks: Tensor, source: Any = None
+    ) -> tuple[Tensor]:
+        """One row for each of `picks`. `batching.feed` lays out the inputs."""
         if self.hide_last:
             count, length = ids.shape
             last = torch.zeros(count, 1, length, dtype=self.model.dtype, device=ids.device)
@@ -136,7 +113,7 @@ class TokenScores(nn.Module):
             result = self.model(
                 input_ids=ids, perm_mask=hidden, target_mapping=last, use_mems=False
             )
-            return torch.as_tensor(result.logits[:, 0])
+            return (result.logits[:, 0],)
         inputs = _whole(ids) if source is None else _whole(source) | _whole(ids, "decoder_")
         if ids.shape[1] <= self.pack_tokens:
             place = torch.arange(ids.shape[1], device=ids.device)
@@ -144,17 +121,57 @@ class TokenScores(nn.Module):
             bias = (~sees[:, None]).to(self.model.dtype) * torch.finfo(self.model.dtype).min
             inputs |= {"position_ids": positions, "attention_mask": bias}
         if not self.shortcut:
-            return torch.as_tensor(self.model(**inputs).logits.flatten(0, 1)[picks])
+            return (self.model(**inputs).logits.flatten(0, 1)[picks],)
+        states = []
 
-        def keep_picks(_: nn.Module, __: object, result: Any) -> None:
-            result.last_hidden_state = result.last_hidden_state.flatten(0, 1)[picks][None]
+        def stop(_: nn.Module, __: object, result: Any) -> None:
+            self._result_type = type(result)
+            states.append(result.last_hidden_state)
+            raise _Reached
 
-        body = self.model.base_model if source is None else self.model.get_decoder()
-        hook = body.register_forward_hook(keep_picks)
+        with self._body().register_forward_hook(stop), suppress(_Reached):
+            self.model(**inputs)
+        return (states[0].flatten(0, 1)[picks],)
+
+    def logits(self, picked: Tensor) -> Tensor:
+        """Each model has a head of its own, so its forward pass runs, on a body that is done."""
+        if not self.shortcut:
+            return picked
+        ids = torch.ones(1, 1, dtype=torch.int64, device=picked.device)
+        inputs = _whole(ids) | (_whole(ids, "decoder_") if self._reads_source else {})
+        body = self._body()
+        body.forward = lambda *_, **__: self._result_type(last_hidden_state=picked[None])
         try:
-            return torch.as_tensor(self.model(**inputs).logits.flatten(0, 1))
+            return cast(Tensor, self.model(**inputs).logits[0])
         finally:
-            hook.remove()
+            del body.forward
 
 
-Program = HiddenStates | TokenScores
+class ReadOut(nn.Module):
+    """Given tokens' log probabilities, that of any word's start there, and every token's."""
+
+    inputs = (PICKED, "pick_of_score", "tokens")
+    word_starts: Tensor
+
+    def __init__(self, states: PickedStates, task: Task) -> None:
+        super().__init__()
+        self.states, self.outputs = states, task.outputs
+        word_starts = task.word_starts() if self.outputs[1:] else []
+        self.marks_words = bool(word_starts)
+        head = states.model.get_output_embeddings()
+        size = states.model.config.vocab_size if head is None else head.weight.shape[0]
+        marks = torch.zeros(size, 1)
+        marks[list(word_starts)] = 1
+        self.register_buffer("word_starts", marks)
+
+    def forward(self, picked: Tensor, pick_of_score: Tensor, tokens: Tensor) -> tuple[Tensor, ...]:
+        """The outputs, for each of `tokens` or for each pick."""
+        log_p = self.states.logits(picked).float().log_softmax(-1)
+        chosen = log_p.reshape(-1)[pick_of_score * log_p.shape[1] + tokens]
+        starts = torch.zeros_like(chosen)
+        if self.marks_words:
+            starts = (log_p.exp() @ self.word_starts).log().reshape(-1)[pick_of_score]
+        return (chosen, starts, log_p)[: len(self.outputs)]
+
+
+Program = HiddenStates | PickedStates | ReadOut

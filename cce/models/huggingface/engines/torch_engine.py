@@ -2,24 +2,40 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 
+from cce import cores
 from cce.arrays import Array
-from cce.messages import Error, first_line
+from cce.messages import Error, first_line, note
+from cce.models.huggingface.engines import kernels
 from cce.models.huggingface.engines.batching import PACK_TOKENS, Feed
-from cce.models.huggingface.engines.engine import SCORES, Model, Task, is_out_of_memory
+from cce.models.huggingface.engines.engine import (
+    SCORES,
+    Model,
+    NoProbabilities,
+    Task,
+    is_out_of_memory,
+)
 from cce.models.huggingface.engines.probes import Probe, sees_ahead
-from cce.models.huggingface.engines.programs import HiddenStates, Program, TokenScores
+from cce.models.huggingface.engines.programs import HiddenStates, PickedStates, Program, ReadOut
+
+_HARDWARE_FOR = {
+    "bfloat16": ("avx512_bf16", "amx_bf16", "bf16", "sve_bf16"),
+    "float16": ("avx512_fp16", "amx_fp16", "fp16_arith"),
+}
 
 
-def usable_device(name: str) -> torch.device:
+def usable_device(name: str, dtype: str) -> torch.device:
     """The device of this name, once it has held a tensor."""
     try:
         torch.zeros(1).to(device := torch.device(name))
     except (RuntimeError, AssertionError, ImportError) as error:
         raise Error(f"cannot use --device {name}: {first_line(error)}") from None
+    features = torch.cpu.get_capabilities() if device.type == "cpu" else None
+    if dtype != "float32" and features and not any(map(features.get, _HARDWARE_FOR[dtype])):
+        note(f"this processor has no {dtype} products, so float32 would be faster, and exact")
     return device
 
 
@@ -29,36 +45,42 @@ class TorchEngine:
     workers = 1
 
     def __init__(self, facts: Model, model: Any, task: Task, device: torch.device) -> None:
-        self._name = facts.name
+        self.name, self.task = facts.name, task
+        self.parameters: int = sum(weights.numel() for weights in model.parameters())
         self._window = facts.window or 10**9
-        self._device = device
-        self.program: Program = (
-            TokenScores(model, task, facts.reads_source)
-            if task.layers is None
-            else HiddenStates(model, task.layers, facts.depth)
-        )
-        self.program.to(self._device).eval()
+        self._device, self._cores = device, cores.usable()
+        self._may_pack = facts.is_causal and task.layers is None and not task.hide_last
+        self.program: HiddenStates | PickedStates
+        self.read_out: ReadOut | None = None
+        if task.layers is None:
+            self.program = PickedStates(model, task.hide_last, facts.reads_source)
+            self.read_out = ReadOut(self.program, task).to(device).eval()
+        else:
+            self.program = HiddenStates(model, task.layers, facts.depth).to(device).eval()
+        kernels.tune(model, device)
         self.vocabulary: int = model.config.get_text_config().vocab_size
         self.pack_tokens = 0
-        self.batch_tokens = 2048
-        # Whole distributions come back to the host, whose memory may be the smaller.
-        if self._device.type == "cuda" and SCORES[-1] not in task.outputs:
+        self.batch_tokens, self.picks_at_once = 1024, 256
+        if device.type == "cuda":
             # A token's activations take under 256 KiB; its scores, three rows of the vocabulary.
-            token_bytes = 2**18 + (12 * self.vocabulary if task.layers is None else 0)
-            free_bytes, _ = torch.cuda.mem_get_info(self._device)
-            self.batch_tokens = min(max(free_bytes // 4 // token_bytes, 512), 65_536)
+            room = torch.cuda.mem_get_info(device)[0] // 4
+            self.batch_tokens = min(max(room // 2**18, 512), 65_536)
+            if SCORES[-1] not in task.outputs:  # whole distributions come back to the host
+                self.picks_at_once = min(max(room // 12 // self.vocabulary, 64), 8192)
         if isinstance(self.program, HiddenStates) and facts.is_causal:
             with self._running():
                 self.program.find_embedding_layer(torch.arange(1, 3, device=self._device)[None])
         elif facts.is_causal:
             rounding = 0.01 if model.dtype == torch.float32 else 0.25
-            if sees_ahead(self.run, self.vocabulary, rounding):
-                raise Error(
-                    f"{self._name} is saved as a causal model, but its attention is bidirectional: "
+            if sees_ahead(self, self.vocabulary, rounding):
+                raise NoProbabilities(
+                    f"{self.name} is saved as a causal model, but its attention is bidirectional: "
                     "it sees the word that it should predict, so it gives no surprisal"
                 )
-        if not task.hide_last:
-            self._try_shortcuts(facts.is_causal)
+        if self.program.can_try_shortcut():
+            probe = self.probe(7, 2)
+            self.program.shortcut = True
+            self.program.shortcut = probe.agrees(self)
 
     def probe(self, length: int, count: int) -> Probe:
         """A probe, with what the model gives for it with no shortcut."""
@@ -67,44 +89,51 @@ class TorchEngine:
         program.shortcut = False
         self._set_packing(0)
         try:
-            return Probe(
-                self.run, self.vocabulary, min(length, self._window), count, program.inputs
-            )
+            return Probe(self, self.vocabulary, min(length, self._window), count, program.inputs)
         finally:
             program.shortcut = shortcut
             self._set_packing(self.pack_tokens)
 
     def _set_packing(self, pack_tokens: int) -> None:
-        if isinstance(self.program, TokenScores):
+        if isinstance(self.program, PickedStates):
             self.program.pack_tokens = pack_tokens
 
-    def _try_shortcuts(self, is_causal: bool) -> None:
-        program = self.program
-        if isinstance(program, HiddenStates) and not program.can_try_shortcut():
+    def try_packing(self) -> None:
+        """Let sentences share their openings, if the model passes the check. That runs once."""
+        if not self._may_pack:
             return
-        short = self.probe(7, 4)
-        program.shortcut = True
-        program.shortcut = short.agrees(self.run)
-        if isinstance(program, TokenScores) and is_causal:
-            # A sequence as long as a row shows a sliding window; a tree, ALiBi or recurrence.
-            width = min(PACK_TOKENS, self._window)
-            probes = [short, self.probe(width * 2 // 3, 2), self.probe(width, 1)]
-            self._set_packing(width)
-            self.pack_tokens = width * all(probe.agrees(self.run, width) for probe in probes)
-            self._set_packing(self.pack_tokens)
+        self._may_pack = False
+        # A sequence as long as a row shows a sliding window; a tree, ALiBi or recurrence.
+        width = min(PACK_TOKENS, self._window)
+        probes = [self.probe(7, 4), self.probe(width * 2 // 3, 2), self.probe(width, 1)]
+        self._set_packing(width)
+        self.pack_tokens = width * all(probe.agrees(self, width) for probe in probes)
+        self._set_packing(self.pack_tokens)
 
-    def run(self, feed: Feed) -> list[Array]:
-        """The task's outputs for one batch."""
-        inputs = [torch.from_numpy(feed[name]).to(self._device) for name in self.program.inputs]
+    def run(self, feed: Feed) -> list[Any]:
+        """The states of one batch. Picked ones stay on the device."""
+        states = self._call(self.program, feed)
+        return states if self.read_out else [each.cpu().numpy() for each in states]
+
+    def read(self, feed: Feed) -> list[Array]:
+        """The task's scores, from some picked states."""
+        return [each.cpu().numpy() for each in self._call(cast(ReadOut, self.read_out), feed)]
+
+    def _call(self, program: Program, feed: Feed) -> list[torch.Tensor]:
+        inputs = [torch.as_tensor(feed[name], device=self._device) for name in program.inputs]
         with self._running():
-            return [output.cpu().numpy() for output in self.program(*inputs)]
+            return list(program(*inputs))
 
     @contextmanager
     def _running(self) -> Iterator[None]:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(min(threads, self._cores))
         try:
             with torch.no_grad():
                 yield
         except (RuntimeError, ValueError, IndexError, TypeError, AttributeError) as error:
             if is_out_of_memory(error):
                 raise
-            raise Error(f"{self._name} cannot run on text: {first_line(error)}") from None
+            raise Error(f"{self.name} cannot run on text: {first_line(error)}") from None
+        finally:
+            torch.set_num_threads(threads)

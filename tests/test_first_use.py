@@ -1,0 +1,99 @@
+"""When a model is exported, and what is checked of the export."""
+
+import numpy as np
+import pytest
+
+from cce.messages import Error
+from cce.models.huggingface import loading
+from cce.models.huggingface.engines import exports
+from cce.models.huggingface.engines.onnx_engine import OnnxEngine
+from cce.models.huggingface.engines.torch_engine import TorchEngine
+from tests.helpers import call, column, items, texts
+from tests.test_surprisal import chain_rule, plain
+
+LONG = "the blue hat " * 55  # past the length that every export is checked at
+
+
+@pytest.fixture
+def score(tiny, empty_cache):
+    def run(*sentences, engine="auto"):
+        options = ("-m", tiny("llama"), "--unit", "token", "--engine", engine)
+        return column(call("surprisal", *options, given=texts(*sentences)), "surprisal")
+
+    return run
+
+
+def verdicts(cache):
+    return len(list(cache.glob("models/*/*/verdict.json")))
+
+
+def test_a_first_use_exports_nothing_and_a_third_needs_no_weights(score, empty_cache, monkeypatch):
+    first = score("a hat")
+    assert verdicts(empty_cache) == 0
+    second = score("a hat")
+    monkeypatch.setattr(loading, "load_model", None)
+    assert score("a hat") == second == pytest.approx(first, abs=1e-4)
+
+
+def test_a_large_model_waits_for_more_uses(score, empty_cache, monkeypatch):
+    monkeypatch.setattr(exports, "_PARAMETERS_A_START", 1)
+    score("a hat"), score("a hat")
+    assert verdicts(empty_cache) == 0
+
+
+def test_a_job_that_repays_the_export_makes_it(score, empty_cache, monkeypatch):
+    monkeypatch.setattr(exports, "_TOKENS_THAT_REPAY", 5)
+    score("They saw the hot dog, and the cats sleep.")
+    assert verdicts(empty_cache) == 1
+
+
+def test_a_long_input_is_checked_when_it_comes_and_may_fail(score, empty_cache, monkeypatch):
+    short = score("a hat", engine="onnx")
+    assert verdicts(empty_cache) == 1
+
+    def wrong_if_long(self, feed, run=OnnxEngine.run):
+        return [part + (feed["ids"].shape[1] > 200) for part in run(self, feed)]
+
+    monkeypatch.setattr(OnnxEngine, "run", wrong_if_long)
+    assert score(LONG) == score(LONG, engine="torch")
+    assert (score("a hat"), verdicts(empty_cache)) == (short, 2)
+
+
+def test_a_prepared_model_never_loads_its_weights(tiny, score, monkeypatch):
+    [entry] = call("cache", "--prepare", tiny("llama"))
+    assert entry["kind"] == "prepared model"
+    monkeypatch.setattr(loading, "load_model", None)
+    assert len(score(LONG)) > 200
+    assert len(call("embed", "-m", tiny("llama"), given=items("red ball"))) == 1
+
+
+@pytest.mark.parametrize(("name", "count"), [("headless-bert", 2), ("t5", 4), ("xlnet", 0)])
+def test_each_part_that_a_model_has_is_prepared(tiny, empty_cache, name, count):
+    call("cache", "--prepare", tiny(name))
+    assert verdicts(empty_cache) == count
+
+
+def test_only_a_hugging_face_model_is_prepared():
+    with pytest.raises(Error, match="needs none"):
+        call("cache", "--prepare", "openai:text-embedding-3-large")
+
+
+@pytest.mark.parametrize("engine", ["onnx", "torch"])
+def test_scores_read_in_blocks_from_shared_openings_are_the_plain_pass(tiny, monkeypatch, engine):
+    draw, widths = np.random.default_rng(0), []
+    words = "the blue hat near this lamp is lovely".split()
+    sentences = [" ".join(draw.choice(words, 12)) for _ in range(300)]
+    for kind in (OnnxEngine, TorchEngine):
+
+        def read(self, feed, own=kind.read):
+            widths.append((len(feed["picked"]), self.pack_tokens))
+            return own(self, feed)
+
+        monkeypatch.setattr(kind, "read", read)
+    options = ("-m", tiny("llama"), "--unit", "sentence", "--engine", engine)
+    rows = call("surprisal", *options, given=texts(*sentences))
+    tokenizer, model = plain(tiny("llama"))
+    expected = [sum(chain_rule(model, tokenizer(text)["input_ids"])) for text in sentences]
+    assert column(rows, "surprisal") == pytest.approx(expected, abs=2e-4)
+    assert max(widths)[0] <= 256
+    assert widths[-1][1] > 0
