@@ -94,6 +94,18 @@ def prose(count, words, seed=0):
     ]
 
 
+def minimal_pairs(count, seed=0):
+    """As in BLiMP: sentences of about eight words, that differ in one and share few openings."""
+    draw = random.Random(seed)
+    pairs = []
+    for text, other in zip(prose(count, 8, seed), prose(count, 2, seed + 1), strict=True):
+        words = text.capitalize().split()
+        changed = words.copy()
+        changed[draw.randrange(1, len(words))] = other.split()[0]
+        pairs.append({"good": " ".join(words) + ".", "bad": " ".join(changed) + "."})
+    return pairs
+
+
 def random_vectors(items, size, name):
     """Write NAME.npy and NAME.txt, and give the options that make `cce embed` read them."""
     run(f"cce embed {items} --list-texts -o {name}.txt")

@@ -4,12 +4,15 @@ python -m benchmarks.peer_jobs JOB INPUT OUTPUT MODEL BATCH
 """
 
 import json
+import math
+import os
 import sys
 import time
 
 import numpy as np
 
 ROLES = ("compound", "c1", "c2")
+DEVICE = os.environ.get("PEER_DEVICE", "cpu")
 
 
 def read(path):
@@ -21,13 +24,13 @@ def causal_scorer(model):
     import torch
     from minicons import scorer
 
-    return scorer.IncrementalLMScorer(model, "cpu", dtype=torch.float32)
+    return scorer.IncrementalLMScorer(model, DEVICE, dtype=torch.float32)
 
 
 def masked_scorer(model):
     from minicons import scorer
 
-    peer = scorer.MaskedLMScorer(model, "cpu")
+    peer = scorer.MaskedLMScorer(model, DEVICE)
     peer.tokenizer.batch_encode_plus = peer.tokenizer.__call__  # transformers 5 has dropped it
     return peer
 
@@ -42,24 +45,86 @@ def in_batches(rows, size, score):
     return [results[index] for index in range(len(rows))]
 
 
-def embed(path, model, batch):
-    from sentence_transformers import SentenceTransformer
-
+def _item_vectors(path, encode):
     items = read(path)
-    texts = list(dict.fromkeys(item[role] for item in items for role in ROLES))
-    vectors = dict(
-        zip(
-            texts,
-            SentenceTransformer(model, device="cpu").encode(texts, batch_size=batch),
-            strict=True,
-        )
-    )
+    texts = sorted({item[role] for item in items for role in ROLES}, key=lambda t: (len(t), t))
+    vectors = dict(zip(texts, encode(texts), strict=True))
     return np.array([[vectors[item[role]] for role in ROLES] for item in items])
 
 
-def check(path, model, batch):
-    w, u, v = embed(path, model, batch).transpose(1, 0, 2)
+def _cosines_of_sums(vectors):
+    w, u, v = vectors.transpose(1, 0, 2)
     return ((u + v) * w).sum(1) / np.linalg.norm(u + v, axis=1) / np.linalg.norm(w, axis=1)
+
+
+def embed(path, model, batch):
+    from sentence_transformers import SentenceTransformer
+
+    peer = SentenceTransformer(model, device=DEVICE)
+    return _item_vectors(path, lambda texts: peer.encode(texts, batch_size=batch))
+
+
+def check(path, model, batch):
+    return _cosines_of_sums(embed(path, model, batch))
+
+
+def fast_embed(path, model, batch):
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    name = "Xenova/" + model.rpartition("/")[2]
+    if name not in (each["model"] for each in TextEmbedding.list_supported_models()):
+        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), 384)
+    peer = TextEmbedding(name, cache_dir="fastembed", local_files_only=os.path.exists("fastembed"))
+    return _item_vectors(path, lambda texts: peer.embed(texts, batch_size=batch))
+
+
+def fast_check(path, model, batch):
+    return _cosines_of_sums(fast_embed(path, model, batch))
+
+
+def _translate2_sums(texts, model, batch):
+    """It converts the model on its first run, which is not timed."""
+    folder = f"ctranslate2-{model}"
+    if not os.path.exists(folder):
+        from ctranslate2.converters import TransformersConverter
+
+        TransformersConverter(model, copy_files=["tokenizer.json"]).convert(folder)
+    else:  # it would import torch for its converters, and its best use has none installed
+        sys.modules.update(
+            {name: None for name in ("torch", "transformers") if name not in sys.modules}
+        )
+    from ctranslate2 import Generator
+    from tokenizers import Tokenizer
+
+    encoded = Tokenizer.from_file(f"{folder}/tokenizer.json").encode_batch(texts)
+    peer = Generator(
+        folder, compute_type="float32", inter_threads=os.process_cpu_count(), intra_threads=1
+    )
+    tokens = [["<|endoftext|>", *each.tokens] for each in encoded]
+    results = peer.score_batch(tokens, max_batch_size=batch, batch_type="tokens")
+    return [-sum(result.log_probs) / math.log(2) for result in results]
+
+
+def translate2_pairs(path, model, batch):
+    texts = [row[member] for row in read(path) for member in ("good", "bad")]
+    return _translate2_sums(texts, model, batch)
+
+
+def translate2_texts(path, model, batch):
+    return _translate2_sums([row["text"] for row in read(path)], model, batch)
+
+
+def plain_script(path, model, _):
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(model, local_files_only=True)
+    network = AutoModelForCausalLM.from_pretrained(model, local_files_only=True)
+    [row] = read(path)
+    ids = torch.tensor([[tokenizer.bos_token_id, *tokenizer(row["text"])["input_ids"]]])
+    with torch.no_grad():
+        return [network(ids, labels=ids).loss.item() * (ids.shape[1] - 1) / math.log(2)]
 
 
 def causal_targets(path, model, batch):

@@ -38,6 +38,10 @@ def targets(rows):
     return [[row["surprisal"], row["reference_surprisal"]] for row in rows]
 
 
+def surprisals(rows):
+    return [row["surprisal"] for row in rows]
+
+
 def sums(rows):
     totals = defaultdict(float)
     for row in rows:
@@ -65,6 +69,11 @@ JOBS = {
     "masked_targets": Job("minicons", targets, 0.005, "4,16,64"),
     "causal_words": Job("minicons", sums, 0.005, "1,4,16"),
     "masked_words": Job("minicons", sums, 0.005, "1,4,16"),
+    "fast_check": Job("fastembed", add_cosines, 1e-5, "64"),
+    "fast_embed": Job("fastembed", vectors, 1e-5, "32,128,512"),
+    "translate2_pairs": Job("CTranslate2", surprisals, 0.005, "256,512,1024"),
+    "translate2_texts": Job("CTranslate2", sums, 0.005, "512,2048"),
+    "plain_script": Job("a transformers script", sums, 0.005, "1"),
     "ridge": Job("scikit-learn", predictions, 1e-4, "1"),
     "mistral": Job("a loop over the SDK", vectors, 0, "256"),
 }
@@ -79,11 +88,22 @@ class Row(NamedTuple):
     goal: float
     cached_goal: float = 0  # where the row is also timed with its vectors cached
     suffix: str = "jsonl"
+    first_uses: int = 0  # so many runs are timed together, from an empty cache
 
 
 def rows(url):
     word = "surprisal --unit word"
+    pairs = ("translate2_pairs", "pairs.jsonl", "gpt2")
+    long = ("translate2_texts", "longest.jsonl", "gpt2")
+    one = ("surprisal --no-boundary-correction", "plain_script", "one.jsonl", "gpt2")
     return [
+        Row("check, 20 compounds, MiniLM", "check", "fast_check", "twenty.jsonl", MINILM, 2.5),
+        Row("embed, LADEC, MiniLM", "embed", "fast_embed", "ladec.jsonl", MINILM, 1.5),
+        Row("surprisal, 1,000 pairs, GPT-2", "surprisal --pair good,bad", *pairs, 2.2),
+        Row("the same, on torch", "surprisal --pair good,bad --engine torch", *pairs, 1.1),
+        Row("surprisal, 20 texts of 500 words, GPT-2", "surprisal --unit sentence", *long, 1.15),
+        Row("one sentence, GPT-2, its first use", *one, 0.67, first_uses=1),
+        Row("one sentence, GPT-2, its first five uses", *one, 1.2, first_uses=5),
         Row("check, 20 compounds, MiniLM", "check", "check", "twenty.jsonl", MINILM, 10),
         Row("embed, LADEC, MiniLM", "embed", "embed", "ladec.jsonl", MINILM, 2.5, 10),
         Row("embed, LADEC, mpnet", "embed", "embed", "ladec.jsonl", MPNET, 2, 30),
@@ -149,6 +169,9 @@ def make_inputs():
     )
     measure.write("long.jsonl", [{"text": text} for text in measure.prose(60, 100)])
     measure.write("few.jsonl", [{"text": text} for text in measure.prose(16, 50)])
+    measure.write("longest.jsonl", [{"text": text} for text in measure.prose(20, 500)])
+    measure.write("one.jsonl", [{"text": "The horse raced past the barn fell."}])
+    measure.write("pairs.jsonl", measure.minimal_pairs(1000))
     phrases = [(text, *text.rsplit(" ", 1)) for text in measure.prose(600, 40)]
     measure.write("phrases.jsonl", [dict(zip(ROLES, phrase, strict=True)) for phrase in phrases])
     run(f"cce embed ladec.jsonl {measure.random_vectors('ladec.jsonl', 3072, 'wide')} -o wide.h5")
@@ -169,9 +192,8 @@ def peer_command(row):
     batch = JOBS[row.job].batches
     if "," in batch:
         lines = read(row.source)
-        measure.write(
-            "sample.jsonl", lines[: min(len(lines) // 6, 64 if "masked" in row.job else 1500)]
-        )
+        count = min(max(len(lines) // 6, 4), 64 if "masked" in row.job else 1500)
+        measure.write("sample.jsonl", lines[:count])
         batch = subprocess.run(
             command("sample.jsonl", batch), shell=True, check=True, capture_output=True, text=True
         ).stdout.split()[-1]
@@ -205,10 +227,20 @@ def compare(row, repeats):
     theirs_command, batch = peer_command(row)
     shutil.rmtree("cache", ignore_errors=True)
     first = run(ours_command)
+    if "fast" in row.job:
+        run(theirs_command)  # which downloads its model
+    if row.first_uses:
+        ours_command, theirs_command = (
+            " && ".join([command] * row.first_uses) for command in (ours_command, theirs_command)
+        )
+    elif model and "--engine torch" not in row.command:
+        run(f"cce cache --prepare {row.model}")
     ours, cached, theirs = [], [], []
     for _ in range(repeats):
         for file in [*Path("cache").glob("*.sqlite"), Path(f"ours.{row.suffix}")]:
             file.unlink()
+        if row.first_uses:
+            shutil.rmtree("cache")
         theirs.append(run(theirs_command))
         ours.append(run(ours_command))
         if row.cached_goal:
@@ -220,6 +252,7 @@ def compare(row, repeats):
         if not gaps[-1] <= job.tolerance:
             sys.exit(f"{row.work}: cce and {job.peer} differ by {gaps[-1]}")
     details = {
+        "peer's name": job.peer,
         "peer's batch": batch if "," in job.batches else "",
         "first run": f"{first.seconds:.1f} s",
     }
@@ -248,7 +281,11 @@ def main():
     options = parser.parse_args()
     with measure.workplace(options), Service(size=1024, latency=0.1) as service:
         make_inputs()
-        chosen = [row for row in rows(service.url) if re.search(options.only, row.work)]
+        chosen = [
+            row
+            for row in rows(service.url)
+            if re.search(options.only, f"{row.work} {JOBS[row.job].peer}")
+        ]
         results = [line for row in chosen for line in compare(row, options.repeats)]
         results += help_pages() if re.search(options.only, "help") else []
     print(render(results, "markdown"), measure.hardware(), sep="\n")
