@@ -142,7 +142,7 @@ class PickedStates(nn.Module):
         body = self._body()
         body.forward = lambda *_, **__: self._result_type(last_hidden_state=picked[None])
         try:
-            return cast(Tensor, self.model(**inputs).logits[0])
+            return cast(Tensor, self.model(**inputs).logits.flatten(0, 1))
         finally:
             del body.forward
 
