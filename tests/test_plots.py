@@ -262,3 +262,16 @@ def test_a_wrong_call_is_refused():
     assert "--overlay does not apply to umap" in failure(
         "cce plot umap --overlay -o a.png", status=2
     )
+
+
+@pytest.mark.full
+def test_a_second_umap_compiles_nothing():
+    count_compilations = (
+        "import numba.core.event as event, numpy as np; from cce.plots.umap import project\n"
+        "import umap\n"
+        "with event.install_recorder('numba:compile') as compiled:\n"
+        "    project(np.eye(20, dtype='f'), 0)\n"
+        "print(len(compiled.buffer))"
+    )
+    output("python -", count_compilations)
+    assert output("python -", count_compilations) == "0\n"

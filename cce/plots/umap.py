@@ -31,8 +31,10 @@ def project(unit: Matrix, seed: int) -> Any:
     """UMAP of unit vectors, since every other number here is a cosine."""
     with warnings.catch_warnings(action="ignore"):
         from sklearn.neighbors import NearestNeighbors
-        from umap import UMAP
+        from umap import UMAP, layouts
 
+        # Of the functions that this needs, UMAP keeps all but this one once they are compiled.
+        layouts._nb_optimize_layout_euclidean_single_epoch.enable_caching()
         count = min(_NEIGHBOURS, len(unit) - 1)
         nearest: tuple[Any, ...] = (None, None, None)
         if len(unit) <= _MOST_FOR_EXACT_SEARCH:
