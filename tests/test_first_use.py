@@ -97,3 +97,11 @@ def test_scores_read_in_blocks_from_shared_openings_are_the_plain_pass(tiny, mon
     assert column(rows, "surprisal") == pytest.approx(expected, abs=2e-4)
     assert max(widths)[0] <= 256
     assert widths[-1][1] > 0
+
+
+@pytest.mark.parametrize("has_it", [True, False])
+def test_a_note_says_where_bfloat16_is_slower(tiny, monkeypatch, capsys, has_it):
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx512_bf16": has_it})
+    options = ("-m", tiny("llama"), "--dtype", "bfloat16", "--device", "cpu")
+    call("surprisal", *options, given=texts("a hat"))
+    assert ("float32 would be faster" in capsys.readouterr().err) is not has_it
