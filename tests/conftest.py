@@ -62,3 +62,9 @@ def tiny(tmp_path_factory):
 def service(empty_cache):
     with services.Service() as server:
         yield server
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left alone with one at the end."""
+    longest = ("test_reference.py", "test_reproduce.py")
+    items.sort(key=lambda item: item.path.name not in longest)
