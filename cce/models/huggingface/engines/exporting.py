@@ -15,6 +15,7 @@ import orjson
 import torch
 
 from cce.messages import first_line, note
+from cce.models.huggingface.engines import attention
 from cce.models.huggingface.engines.batching import PACK_TOKENS
 from cce.models.huggingface.engines.onnx_engine import VERDICT_FILE, OnnxEngine, session_options
 from cce.models.huggingface.engines.programs import Program
@@ -74,17 +75,16 @@ def _standard_output_closed() -> Iterator[None]:
 
 def _write_graphs(plain: TorchEngine, folder: Path) -> None:
     inputs = {name: torch.from_numpy(ids) for name, ids in plain.probe(6, 3).feed().items()}
-    model = plain.program.model
-    attention = model.config._attn_implementation
-    with warnings.catch_warnings(action="ignore"), _standard_output_closed(), torch.no_grad():
-        model.set_attn_implementation("eager")
-        try:
-            for program in filter(None, [plain.program, plain.read_out]):
-                arguments = [inputs[name] for name in program.inputs]
-                inputs |= zip(program.outputs, program(*arguments), strict=True)
-                _write_graph(program, inputs, folder)
-        finally:
-            model.set_attn_implementation(attention)
+    with (
+        warnings.catch_warnings(action="ignore"),
+        _standard_output_closed(),
+        torch.no_grad(),
+        attention.for_tracing(plain.program.model, plain.facts.is_causal),
+    ):
+        for program in filter(None, [plain.program, plain.read_out]):
+            arguments = [inputs[name] for name in program.inputs]
+            inputs |= zip(program.outputs, program(*arguments), strict=True)
+            _write_graph(program, inputs, folder)
 
 
 def _write_graph(program: Program, examples: dict[str, torch.Tensor], folder: Path) -> None:
