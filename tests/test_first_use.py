@@ -6,8 +6,11 @@ import pytest
 from cce.messages import Error
 from cce.models.huggingface import loading
 from cce.models.huggingface.engines import exports
+from cce.models.huggingface.engines.engine import Task
 from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
+from cce.models.huggingface.opening import open_network
+from cce.models.options import Runtime
 from tests.helpers import call, column, items, texts
 from tests.test_surprisal import chain_rule, plain
 
@@ -105,3 +108,20 @@ def test_a_note_says_where_bfloat16_is_slower(tiny, monkeypatch, capsys, has_it)
     options = ("-m", tiny("llama"), "--dtype", "bfloat16", "--device", "cpu")
     call("surprisal", *options, given=texts("a hat"))
     assert ("float32 would be faster" in capsys.readouterr().err) is not has_it
+
+
+@pytest.mark.parametrize(("name", "packs"), [("gpt2", True), ("sliding-window", False)])
+def test_half_precision_shares_openings_where_float32_may(tiny, name, packs):
+    engine = open_network(tiny(name), Runtime(dtype="bfloat16")).runner.on_torch(Task())
+    engine.try_packing()
+    assert bool(engine.pack_tokens) is packs
+    assert {str(weights.dtype) for weights in engine.program.parameters()} == {"torch.bfloat16"}
+
+
+@pytest.mark.parametrize("name", ["gpt2", "llama", "sliding-window", "alibi", "capped"])
+def test_a_decoders_export_passes_its_check_with_the_attention_that_suits_it(
+    tiny, empty_cache, name
+):
+    call("surprisal", "-m", tiny(name), "--engine", "onnx", given=texts("a hat"))
+    [graph] = empty_cache.glob("models/*/scores-*/picked.onnx")
+    assert (b"GroupQueryAttention" in graph.read_bytes()) is (name not in ("alibi", "capped"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any, cast
 
 import torch
@@ -21,6 +22,7 @@ from cce.models.huggingface.engines.engine import (
 from cce.models.huggingface.engines.probes import Probe, sees_ahead
 from cce.models.huggingface.engines.programs import HiddenStates, PickedStates, Program, ReadOut
 
+_MOST_PARAMETERS_COPIED = 400_000_000  # a larger model may be in half precision to fit at all
 _HARDWARE_FOR = {
     "bfloat16": ("avx512_bf16", "amx_bf16", "bf16", "sve_bf16"),
     "float16": ("avx512_fp16", "amx_fp16", "fp16_arith"),
@@ -45,7 +47,7 @@ class TorchEngine:
     workers = 1
 
     def __init__(self, facts: Model, model: Any, task: Task, device: torch.device) -> None:
-        self.name, self.task = facts.name, task
+        self.facts, self.name, self.task = facts, facts.name, task
         self.parameters: int = sum(weights.numel() for weights in model.parameters())
         self._window = facts.window or 10**9
         self._device, self._cores = device, cores.usable()
@@ -103,12 +105,26 @@ class TorchEngine:
         if not self._may_pack:
             return
         self._may_pack = False
+        if self.program.model.dtype != torch.float32:
+            self.pack_tokens = self._packing_in_float32()
+            self._set_packing(self.pack_tokens)
+            return
         # A sequence as long as a row shows a sliding window; a tree, ALiBi or recurrence.
         width = min(PACK_TOKENS, self._window)
         probes = [self.probe(7, 4), self.probe(width * 2 // 3, 2), self.probe(width, 1)]
         self._set_packing(width)
         self.pack_tokens = width * all(probe.agrees(self, width) for probe in probes)
         self._set_packing(self.pack_tokens)
+
+    def _packing_in_float32(self) -> int:
+        """Coarser rounding would hide a fault from the check, so that runs on an exact copy."""
+        if self.parameters > _MOST_PARAMETERS_COPIED:
+            return 0
+        copy = TorchEngine(
+            self.facts, deepcopy(self.program.model).float(), self.task, self._device
+        )
+        copy.try_packing()
+        return copy.pack_tokens
 
     def run(self, feed: Feed) -> list[Any]:
         """The states of one batch. Picked ones stay on the device."""
