@@ -6,9 +6,10 @@ import re
 import shutil
 import sys
 import time
+from itertools import chain
 from pathlib import Path
 
-from benchmarks import measure
+from benchmarks import measure, width
 from benchmarks.measure import run
 from benchmarks.peer_jobs import read
 from cce.formats.display import render
@@ -77,7 +78,7 @@ def go_cold():
 
 
 def compounds(size, cold):
-    run("cce check warm+up")
+    run(f"cce cache --prepare {measure.MINILM}")
     timings = {}
     for name in SIZES:
         shutil.copy(f"{name}.jsonl", "items.jsonl")
@@ -93,8 +94,7 @@ def compounds(size, cold):
 
 
 def sentences():
-    for command in ("surprisal", "retention"):
-        run(f"echo a b | cce {command} -m distilgpt2 {'--span 0,1' * (command == 'retention')}")
+    run("cce cache --prepare distilgpt2")
     timings = {}
     for count in (20, 800, 8000):
         stimuli = [
@@ -119,6 +119,16 @@ def sentences():
     return [row(f"{step}, sentences (1x is 800)", *runs) for step, runs in timings.items()]
 
 
+def others():
+    run("cce cache --prepare distilgpt2")
+    timings = {}
+    for name, count in zip(SIZES, (20, 400, 4000), strict=True):
+        shutil.copy(f"{name}.jsonl", "items.jsonl")
+        for step, command in chain(width.compound_steps(), width.sentence_steps(count)):
+            timings.setdefault(step, []).append(run(command))
+    return [row(step, *runs) for step, runs in timings.items()]
+
+
 def layers():
     commands = [
         "cce embed ladec.jsonl -m bert-base-uncased --layer all -o e.h5",
@@ -126,7 +136,7 @@ def layers():
         "cce score c.h5 -o s.jsonl",
         "cce plot layers s.jsonl -o p.png",
     ]
-    run("cce check warm+up -m bert-base-uncased")
+    run("cce cache --prepare bert-base-uncased")
     return [
         {"work": f"{command.split()[1]}, BERT's 13 layers", "1x": str(run(command))}
         for command in commands
@@ -139,7 +149,7 @@ def corpus():
         for item, text in enumerate(measure.prose(10, 1000, seed=3))
         for zone, word in enumerate(text.split())
     ]
-    run("echo a b | cce surprisal")
+    run("cce cache --prepare gpt2")
     timings = []
     for people in (1, 100):
         lines = (
@@ -175,6 +185,7 @@ def main():
         "narrow": lambda: compounds(384, options.cold),
         "wide": lambda: compounds(3072, options.cold),
         "sentences": sentences,
+        "others": others,
         "layers": layers,
         "corpus": corpus,
     }
