@@ -24,6 +24,7 @@ from tests.services import Service
 MPNET = "sentence-transformers/all-mpnet-base-v2"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BERT = "bert-base-uncased"
+SECONDS_WORTH_REPEATING = 60
 
 
 def vectors(rows):
@@ -225,26 +226,26 @@ def compare(row, repeats):
     model = "" if row.job in ("ridge", "mistral") else f"-m {row.model}"
     ours_command = f"cce {row.command} {row.source} {model} -o ours.{row.suffix}"
     theirs_command, batch = peer_command(row)
-    shutil.rmtree("cache", ignore_errors=True)
-    first = run(ours_command)
     if "fast" in row.job:
         run(theirs_command)  # which downloads its model
     if row.first_uses:
         ours_command, theirs_command = (
             " && ".join([command] * row.first_uses) for command in (ours_command, theirs_command)
         )
-    elif model and "--engine torch" not in row.command:
+    elif model:
         run(f"cce cache --prepare {row.model}")
     ours, cached, theirs = [], [], []
-    for _ in range(repeats):
+    for _ in range(repeats * (5 if "check" in row.job else 1)):  # the briefest vary the most
         for file in [*Path("cache").glob("*.sqlite"), Path(f"ours.{row.suffix}")]:
-            file.unlink()
+            file.unlink(missing_ok=True)
         if row.first_uses:
-            shutil.rmtree("cache")
+            shutil.rmtree("cache", ignore_errors=True)
         theirs.append(run(theirs_command))
         ours.append(run(ours_command))
         if row.cached_goal:
             cached.append(run(ours_command.replace("ours.", f"cached{len(cached)}.")))
+        if ours[-1].seconds + theirs[-1].seconds > SECONDS_WORTH_REPEATING:
+            break
     gaps = []
     for name in ["ours", *(["cached0"] if cached else [])]:
         numbers = np.array(job.numbers(read_records(Input((f"{name}.{row.suffix}",)))))
@@ -254,7 +255,7 @@ def compare(row, repeats):
     details = {
         "peer's name": job.peer,
         "peer's batch": batch if "," in job.batches else "",
-        "first run": f"{first.seconds:.1f} s",
+        "runs": len(ours),
     }
     yield result(
         row.work, median(ours), median(theirs), row.goal, **details, difference=f"{gaps[0]:.0e}"
