@@ -1,8 +1,10 @@
 """The `cce` command, and how every failure becomes one line and an exit status."""
 
+import atexit
 import gc
+import os
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, NoReturn
 
 import click
@@ -79,6 +81,25 @@ def _print_traceback() -> None:
 def main() -> None:
     """Run the command line, and exit."""
     gc.set_threshold(100_000)  # records hold no cycles, and there are many of them
+    ended: list[int] = []
+    atexit.register(_leave, ended)  # first, so that it runs after all the others
+    try:
+        _run()
+    except SystemExit as end:
+        ended.append(int(end.code or 0))
+        raise
+
+
+def _leave(ended: list[int]) -> None:
+    """Taking the libraries apart would be a tenth of a short run, and a second with torch."""
+    with suppress(OSError, ValueError, AttributeError):  # Python reports a stream that fails
+        sys.stdout.flush()
+        sys.stderr.flush()
+        for status in ended:
+            os._exit(status)
+
+
+def _run() -> NoReturn:
     try:
         " ".join(sys.argv).encode()  # fails on bytes that are not text
         sys.exit(cce.main(prog_name="cce", standalone_mode=False, obj=_owning_process))
