@@ -66,6 +66,7 @@ def workplace(options):
     folder = tempfile.TemporaryDirectory()
     os.environ["PYTHONPATH"] = os.getcwd()
     os.environ["PATH"] = str(Path(sys.executable).parent) + os.pathsep + os.environ["PATH"]
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for fastembed
     os.chdir(folder.name)
     run(
         f"cce data ladec {shlex.quote(options.ladec) if options.ladec else ''} --all-parses -o "

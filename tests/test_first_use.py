@@ -1,5 +1,7 @@
 """When a model is exported, and what is checked of the export."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
 from cce.models.huggingface.opening import open_network
 from cce.models.options import Runtime
-from tests.helpers import call, column, items, texts
+from tests.helpers import call, column, items, output, texts
 from tests.test_surprisal import chain_rule, plain
 
 LONG = "the blue hat " * 55  # past the length that every export is checked at
@@ -125,3 +127,12 @@ def test_a_decoders_export_passes_its_check_with_the_attention_that_suits_it(
     call("surprisal", "-m", tiny(name), "--engine", "onnx", given=texts("a hat"))
     [graph] = empty_cache.glob("models/*/scores-*/picked.onnx")
     assert (b"GroupQueryAttention" in graph.read_bytes()) is (name not in ("alibi", "capped"))
+
+
+def test_onnx_runtime_keeps_no_device_id(tiny):
+    call("cache", "--prepare", tiny("bert"))
+    home = Path("home").resolve()
+    home.mkdir()
+    command = f"env -u ORT_DISABLE_TELEMETRY cce embed -m {tiny('bert')} --no-cache"
+    output(command, "red ball", HOME=str(home), XDG_CACHE_HOME=str(home), TMPDIR=str(home))
+    assert not list(home.iterdir())
