@@ -85,7 +85,7 @@ def test_only_a_hugging_face_model_is_prepared():
 
 @pytest.mark.parametrize("engine", ["onnx", "torch"])
 def test_scores_read_in_blocks_from_shared_openings_are_the_plain_pass(tiny, monkeypatch, engine):
-    draw, widths = np.random.default_rng(0), []
+    draw, widths, most = np.random.default_rng(0), [], {"onnx": 256, "torch": 512}
     words = "the blue hat near this lamp is lovely".split()
     sentences = [" ".join(draw.choice(words, 12)) for _ in range(300)]
     for kind in (OnnxEngine, TorchEngine):
@@ -100,7 +100,7 @@ def test_scores_read_in_blocks_from_shared_openings_are_the_plain_pass(tiny, mon
     tokenizer, model = plain(tiny("llama"))
     expected = [sum(chain_rule(model, tokenizer(text)["input_ids"])) for text in sentences]
     assert column(rows, "surprisal") == pytest.approx(expected, abs=2e-4)
-    assert max(widths)[0] <= 256
+    assert max(widths)[0] <= most[engine]
     assert widths[-1][1] > 0
 
 
@@ -136,3 +136,13 @@ def test_onnx_runtime_keeps_no_device_id(tiny):
     command = f"env -u ORT_DISABLE_TELEMETRY cce embed -m {tiny('bert')} --no-cache"
     output(command, "red ball", HOME=str(home), XDG_CACHE_HOME=str(home), TMPDIR=str(home))
     assert not list(home.iterdir())
+
+
+@pytest.mark.parametrize("name", ["gpt2", "llama"])
+@pytest.mark.parametrize("capability", ["AVX2", "AVX512"])
+def test_either_kernel_gives_transformers_numbers(tiny, monkeypatch, name, capability):
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: capability)
+    options = ("-m", tiny(name), "--unit", "token", "--engine", "torch")
+    rows = call("surprisal", *options, given=texts("The blue hat"))
+    expected = chain_rule(plain(tiny(name))[1], [0, *column(rows, "token_id")])
+    assert column(rows, "surprisal") == pytest.approx(expected, abs=1e-4)

@@ -11,8 +11,8 @@ from transformers.pytorch_utils import Conv1D
 
 def tune(model: Any, device: torch.device) -> None:
     """Change the model in place. Its weights are not copied."""
-    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    has_onednn = device.type == "cpu" and is_x86 and torch.backends.mkldnn.is_available()
+    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"  # with AVX2, MKL is the faster
+    has_onednn = device.type == "cpu" and is_wide and torch.backends.mkldnn.is_available()
     for layer in model.modules():
         kind: type = type(layer)
         if kind is NewGELUActivation:  # which is eight passes over the tensor
@@ -22,7 +22,7 @@ def tune(model: Any, device: torch.device) -> None:
 
 
 def _linear(weight: Tensor, bias: Tensor | None, is_transposed: bool, inputs: Tensor) -> Tensor:
-    """torch's default for float32, MKL, is half as fast as oneDNN on AMD's processors."""
+    """torch's default for float32, MKL, is half as fast as oneDNN on AMD's AVX-512."""
     weight = weight.T if is_transposed else weight
     if torch.jit.is_tracing() or inputs.dtype != torch.float32 or not inputs.numel():
         return nn.functional.linear(inputs, weight, bias)

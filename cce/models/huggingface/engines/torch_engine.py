@@ -61,8 +61,9 @@ class TorchEngine:
             self.program = HiddenStates(model, task.layers, facts.depth).to(device).eval()
         kernels.tune(model, device)
         self.vocabulary: int = model.config.get_text_config().vocab_size
+        self._probes: dict[tuple[int, int], Probe] = {}
         self.pack_tokens = 0
-        self.batch_tokens, self.picks_at_once = 1024, 256
+        self.batch_tokens, self.picks_at_once = 2048, 512
         if device.type == "cuda":
             # A token's activations take under 256 KiB; its scores, three rows of the vocabulary.
             room = torch.cuda.mem_get_info(device)[0] // 4
@@ -85,16 +86,15 @@ class TorchEngine:
             self.program.shortcut = probe.agrees(self)
 
     def probe(self, length: int, count: int) -> Probe:
-        """A probe, with what the model gives for it with no shortcut."""
-        program = self.program
-        shortcut = program.shortcut
-        program.shortcut = False
-        self._set_packing(0)
-        try:
-            return Probe(self, self.vocabulary, min(length, self._window), count, program.inputs)
-        finally:
-            program.shortcut = shortcut
-            self._set_packing(self.pack_tokens)
+        """A probe, with what the model gives for each sequence alone."""
+        shape = (min(length, self._window), count)
+        if shape not in self._probes:
+            self._set_packing(0)
+            try:
+                self._probes[shape] = Probe(self, self.vocabulary, *shape, self.program.inputs)
+            finally:
+                self._set_packing(self.pack_tokens)
+        return self._probes[shape]
 
     def _set_packing(self, pack_tokens: int) -> None:
         if isinstance(self.program, PickedStates):
