@@ -11,6 +11,7 @@ PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 RESULTS ?= results
 BIN := $(abspath $(VENV))/bin
+INSTALL := $(BIN)/pip install --quiet
 export PATH := $(BIN):$(PATH)
 WORKERS := --numprocesses auto --maxprocesses 8 --dist worksteal
 QUICK := -m 'not full' $(WORKERS)
@@ -51,7 +52,7 @@ $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(INSTALLED): pyproject.toml | $(VENV)/bin/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(INSTALLED_GENSIM): | $(VENV)/bin/pip
@@ -59,7 +60,7 @@ $(INSTALLED_GENSIM): | $(VENV)/bin/pip
 	touch $@
 
 $(INSTALLED_DEV): pyproject.toml | $(INSTALLED_GENSIM)
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	touch $@ $(INSTALLED)
 
 include reproduce/reproduce.mk
