@@ -102,29 +102,24 @@ class TorchEngine:
 
     def try_packing(self) -> None:
         """Let sentences share their openings, if the model passes the check. That runs once."""
-        if not self._may_pack:
-            return
-        self._may_pack = False
-        if self.program.model.dtype != torch.float32:
-            self.pack_tokens = self._packing_in_float32()
+        if self._may_pack:
+            self._may_pack = False
+            self.pack_tokens = self._checked_width()
             self._set_packing(self.pack_tokens)
-            return
+
+    def _checked_width(self) -> int:
+        """How long a row of shared openings may be, which is 0 if the model fails the check."""
+        model = self.program.model
+        if model.dtype != torch.float32:  # its rounding would hide a fault, so a copy is checked
+            if self.parameters > _MOST_PARAMETERS_COPIED:
+                return 0
+            copy = TorchEngine(self.facts, deepcopy(model).float(), self.task, self._device)
+            return copy._checked_width()
         # A sequence as long as a row shows a sliding window; a tree, ALiBi or recurrence.
         width = min(PACK_TOKENS, self._window)
         probes = [self.probe(7, 4), self.probe(width * 2 // 3, 2), self.probe(width, 1)]
         self._set_packing(width)
-        self.pack_tokens = width * all(probe.agrees(self, width) for probe in probes)
-        self._set_packing(self.pack_tokens)
-
-    def _packing_in_float32(self) -> int:
-        """Coarser rounding would hide a fault from the check, so that runs on an exact copy."""
-        if self.parameters > _MOST_PARAMETERS_COPIED:
-            return 0
-        copy = TorchEngine(
-            self.facts, deepcopy(self.program.model).float(), self.task, self._device
-        )
-        copy.try_packing()
-        return copy.pack_tokens
+        return width * all(probe.agrees(self, width) for probe in probes)
 
     def run(self, feed: Feed) -> list[Any]:
         """The states of one batch. Picked ones stay on the device."""
