@@ -85,7 +85,7 @@ def test_only_a_hugging_face_model_is_prepared():
 
 @pytest.mark.parametrize("engine", ["onnx", "torch"])
 def test_scores_read_in_blocks_from_shared_openings_are_the_plain_pass(tiny, monkeypatch, engine):
-    draw, widths, most = np.random.default_rng(0), [], {"onnx": 256, "torch": 512}
+    draw, widths = np.random.default_rng(0), []
     words = "the blue hat near this lamp is lovely".split()
     sentences = [" ".join(draw.choice(words, 12)) for _ in range(300)]
     for kind in (OnnxEngine, TorchEngine):
@@ -100,7 +100,7 @@ def test_scores_read_in_blocks_from_shared_openings_are_the_plain_pass(tiny, mon
     tokenizer, model = plain(tiny("llama"))
     expected = [sum(chain_rule(model, tokenizer(text)["input_ids"])) for text in sentences]
     assert column(rows, "surprisal") == pytest.approx(expected, abs=2e-4)
-    assert max(widths)[0] <= most[engine]
+    assert max(widths)[0] <= 256
     assert widths[-1][1] > 0
 
 
