@@ -50,14 +50,17 @@ def test_ladec(model, place):
     assert ours["weighted"]["fit"]["weighted"]["alpha"] == pytest.approx(alpha, abs=0.01)
     assert ours["dilation"]["fit"]["dilation"]["lambda"] == pytest.approx(stretch, rel=0.05)
 
-    if model == MINILM:
-        output(
-            f"{items} -o i.h5; cce embed i.h5 -m {model} -o e.h5; {compose} e.h5 -o c.h5; "
-            "cce score c.h5 -o s.h5"
+    output(
+        f"{items} -o i.h5; cce embed i.h5 -m {model} -o e.h5; {compose} e.h5 -o c.h5; "
+        "cce score c.h5 -o s.h5"
+    )
+    assert records("cce jsdiv s.h5") == piped
+    with h5py.File("c.h5") as file:
+        assert (
+            file["predicted/ridge"].shape
+            == file["vectors/compound"].shape
+            == (8956, 768 if model == BERT else 384)
         )
-        assert records("cce jsdiv s.h5") == piped
-        with h5py.File("c.h5") as file:
-            assert file["predicted/ridge"].shape == file["vectors/compound"].shape == (8956, 384)
 
     if model == BERT:
         assert ours["mlp"]["cosine"] >= 0.925
