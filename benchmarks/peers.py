@@ -228,18 +228,18 @@ def compare(row, repeats):
     theirs_command, batch = peer_command(row)
     if "fast" in row.job:
         run(theirs_command)  # which downloads its model
+    if model:
+        run(f"cce cache --prepare {row.model}")  # a first use, too, finds it downloaded
     if row.first_uses:
         ours_command, theirs_command = (
             " && ".join([command] * row.first_uses) for command in (ours_command, theirs_command)
         )
-    elif model:
-        run(f"cce cache --prepare {row.model}")
     ours, cached, theirs = [], [], []
     for _ in range(repeats * (5 if "check" in row.job else 1)):  # the briefest vary the most
         for file in [*Path("cache").glob("*.sqlite"), Path(f"ours.{row.suffix}")]:
             file.unlink(missing_ok=True)
         if row.first_uses:
-            shutil.rmtree("cache", ignore_errors=True)
+            shutil.rmtree("cache")
         theirs.append(run(theirs_command))
         ours.append(run(ours_command))
         if row.cached_goal:
