@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+import cce.models.huggingface  # noqa: F401  (the peers need its cap on the hub's timeouts too)
+
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import cce.models.huggingface  # noqa: F401  (the peers need its cap on the hub's timeouts too)
 from tests import services
 
 if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has a core; more threads only wait

@@ -80,6 +80,13 @@ def test_a_gated_model_names_the_login(tiny, httpserver, empty_cache, open_files
     assert "login" in output("hf auth login --help")
 
 
+def test_a_timeout_of_years_is_no_crash():
+    waits = dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], "1500000000")
+    command = f"cce embed -m {MINILM} --dry-run"
+    [plan] = records(command, "red ball", HF_HUB_CACHE="hub", CCE_CACHE_DIR="cache", **waits)
+    assert plan["to_send"] == 3
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("engine", ["onnx", "torch"])
 def test_running_out_of_memory_names_the_batch_size_and_that_helps(tiny, engine):
