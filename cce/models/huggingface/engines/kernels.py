@@ -8,11 +8,13 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
+_ROWS_WORTH_REARRANGING = 256
+
 
 def tune(model: Any, device: torch.device) -> None:
-    """Change the model in place. Its weights are not copied."""
-    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"  # with AVX2, MKL is the faster
-    has_onednn = device.type == "cpu" and is_wide and torch.backends.mkldnn.is_available()
+    """Change the model in place. It holds no second copy of its weights."""
+    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    has_onednn = device.type == "cpu" and is_x86 and torch.backends.mkldnn.is_available()
     for layer in model.modules():
         kind: type = type(layer)
         if kind is NewGELUActivation:  # which is eight passes over the tensor
@@ -22,9 +24,14 @@ def tune(model: Any, device: torch.device) -> None:
 
 
 def _linear(weight: Tensor, bias: Tensor | None, is_transposed: bool, inputs: Tensor) -> Tensor:
-    """torch's default for float32, MKL, is half as fast as oneDNN on AMD's AVX-512."""
-    weight = weight.T if is_transposed else weight
+    """torch's default for float32, MKL, is slower than oneDNN on AMD's cores, by up to half."""
+    rows = weight.T if is_transposed else weight
     if torch.jit.is_tracing() or inputs.dtype != torch.float32 or not inputs.numel():
-        return nn.functional.linear(inputs, weight, bias)
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        return nn.functional.linear(inputs, rows, bias)
+    if not rows.is_contiguous():  # oneDNN would copy it on every call
+        if inputs.shape[:-1].numel() < _ROWS_WORTH_REARRANGING:
+            return nn.functional.linear(inputs, rows, bias)
+        rows = rows.contiguous()
+        weight.data = rows.T if is_transposed else rows
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, rows, bias, "none", [], "")
     return product
