@@ -15,6 +15,8 @@ Feed = dict[str, NDArray[np.int64]]
 # Sentences that start alike share one row, of up to this many tokens. A longer row would share
 # more, but the cost of attention grows with the square of its length.
 PACK_TOKENS = 192
+# To read a token again costs about as much as attention does for so many pairs of tokens.
+_PAIRS_A_TOKEN = 3000
 
 
 @dataclass
@@ -54,7 +56,9 @@ def rows(readings: Sequence[Reading], pack_tokens: int) -> list[Row]:
         ids, positions, tokens, source = readings[index]
         if ids != previous or source != laid_out[-1].source:
             shared = _shared_length(previous, ids) if pack_tokens else 0
-            if not laid_out or len(laid_out[-1].ids) + len(ids) - shared > pack_tokens:
+            length = len(laid_out[-1].ids) if laid_out else 0
+            is_full = length + len(ids) - shared > pack_tokens
+            if is_full or length**2 >= shared * _PAIRS_A_TOKEN:
                 laid_out.append(Row(source=source))
                 shared = 0
             row = laid_out[-1]
