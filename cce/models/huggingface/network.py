@@ -190,8 +190,8 @@ class Network:
         load = partial(_load, location, profile, runtime, type(self))
         is_causal = not self.reads_ahead and not self.reads_source
         model = Model(self.name, self.depth, self.window, is_causal, load, self.reads_source)
-        exports = folder_of(location, runtime.trust_remote_code) if self.is_exportable else None
-        return Runner(model, runtime, exports)
+        folder = folder_of(location, runtime.trust_remote_code)
+        return Runner(model, runtime, folder, self.is_exportable)
 
 
 def _load(

@@ -36,12 +36,12 @@ _TOKENS_WORTH_PACKING = 3000  # the check reads a third as many
 
 
 class Runner:
-    """One model's engines. `exports` is the folder for its ONNX copies, if it may have any."""
+    """One model's engines. `folder` is for what is prepared of it, such as its ONNX copies."""
 
-    def __init__(self, model: Model, runtime: Runtime, exports: Path | None) -> None:
-        self._model, self._runtime = model, runtime
+    def __init__(self, model: Model, runtime: Runtime, folder: Path, is_exportable: bool) -> None:
+        self._model, self._runtime, self._folder = model, runtime, folder
         is_plain = runtime.engine == "torch" or runtime.dtype != "float32"
-        self._folder = None if is_plain else exports
+        self._may_export = is_exportable and not is_plain
         self._exports: dict[str, Export] = {}
         self._on_onnx: dict[tuple[object, ...], Engine] = {}
         self._on_torch: dict[tuple[object, ...], TorchEngine] = {}
@@ -133,7 +133,7 @@ class Runner:
             if export and is_first and not pays:
                 export.count_start(engine.parameters)
             if sum(n for n in lengths if n <= batching.PACK_TOKENS) >= _TOKENS_WORTH_PACKING:
-                engine.try_packing()
+                engine.try_packing(self._folder)
             return engine
         from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 
@@ -187,7 +187,7 @@ class Runner:
             self._new_torch_engine(task, {})
 
     def _export(self, task: Task) -> Export | None:
-        if self._folder is None or self._device != "cpu":
+        if not self._may_export or self._device != "cpu":
             return None
         if task.name not in self._exports:
             from cce.models.huggingface.engines.exports import Export
@@ -208,5 +208,5 @@ class Runner:
         except OSError as error:
             cause = f"the cache cannot hold its export ({first_line(error)})"
             note(f"{self._model.name} runs on torch: {cause}")
-            self._folder = None
+            self._may_export = False
             return None

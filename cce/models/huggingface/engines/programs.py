@@ -1,22 +1,19 @@
 """The computations that cce asks of a model. Torch runs them, or they are exported."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
+from cce.models.huggingface.engines.blocks import Reached, blocks_of, ending_only_at, inputs_of
 from cce.models.huggingface.engines.engine import PICKED, Task, layer_name
 
 
 def _whole(ids: Tensor, part: str = "") -> dict[str, Tensor]:
     # With no mask, decoders look for packed sequences, by an operation that cannot be exported.
     return {f"{part}input_ids": ids, f"{part}attention_mask": torch.ones_like(ids)}
-
-
-class _Reached(Exception):
-    """Carries the states out of a forward pass that need go no further."""
 
 
 class HiddenStates(nn.Module):
@@ -28,32 +25,26 @@ class HiddenStates(nn.Module):
         super().__init__()
         self.model, self.layers, self.depth = model, layers, depth
         self.outputs = tuple(map(layer_name, layers))
-        self.shortcut = False  # stop at the last layer that is wanted
+        self._blocks = blocks_of(model, depth)
+        self.shortcuts = 0  # with 1, it stops at the last layer that is wanted
+        self.most_shortcuts = int(max(layers) < depth and bool(self._blocks))
         self._reads_blocks = False
-
-    def can_try_shortcut(self) -> bool:
-        """Whether later layers are not needed, and its blocks can be found."""
-        return max(self.layers) < self.depth and bool(self._blocks())
-
-    def _blocks(self) -> Sequence[nn.Module]:
-        lists = (part for part in self.model.modules() if isinstance(part, nn.ModuleList))
-        return next((list(blocks) for blocks in lists if len(blocks) == self.depth), [])
 
     def find_embedding_layer(self, ids: Tensor) -> None:
         """Mamba and RWKV begin their `hidden_states` with the first block's output."""
-        if self.depth < 2 or min(self.layers) == self.depth or not self._blocks():
+        if self.depth < 2 or min(self.layers) == self.depth or not self._blocks:
             return
-        with self._block_inputs() as inputs:
+        with inputs_of(self._blocks) as inputs:
             first = self.model(**_whole(ids), output_hidden_states=True).hidden_states[0]
         self._reads_blocks = len(inputs) > 1 and torch.equal(first, inputs[1])
 
     def forward(self, ids: Tensor) -> tuple[Tensor, ...]:
         """The states at each wanted layer, as float32."""
-        if self.shortcut:
-            with self._block_inputs(last=max(self.layers)) as states:
+        if self.shortcuts:
+            with inputs_of(self._blocks, last=max(self.layers)) as states:
                 self.model(**_whole(ids))
         elif self._reads_blocks:
-            with self._block_inputs() as states:
+            with inputs_of(self._blocks) as states:
                 states.append(self.model(**_whole(ids)).last_hidden_state)
         else:
             result = self.model(**_whole(ids), output_hidden_states=True)
@@ -62,21 +53,6 @@ class HiddenStates(nn.Module):
             states = list(result.hidden_states)
             states[self.depth :] = [states[-1] if last is None else last]
         return tuple(states[layer].float() for layer in self.layers)
-
-    @contextmanager
-    def _block_inputs(self, last: int | None = None) -> Iterator[list[Tensor]]:
-        """Collect what each block is given, and end the forward pass at block number `last`."""
-        states: list[Tensor] = []
-
-        def collect(_: nn.Module, arguments: tuple[Tensor, ...], named: dict[str, Tensor]) -> None:
-            states.append(arguments[0] if arguments else named["hidden_states"])
-            if len(states) - 1 == last:
-                raise _Reached
-
-        with ExitStack() as hooks, suppress(_Reached):
-            for block in self._blocks():
-                hooks.enter_context(block.register_forward_pre_hook(collect, with_kwargs=True))
-            yield states
 
 
 class PickedStates(nn.Module):
@@ -89,14 +65,13 @@ class PickedStates(nn.Module):
         self.inputs = ("ids", "positions", "ends", "picks", *["source"] * reads_source)
         self.model = model
         self.hide_last = hide_last  # XLNet's way to predict a token
-        self.shortcut = False  # stop before the vocabulary head, and leave that to `logits`
+        # With 1, it leaves the vocabulary head to `logits`. With 2, it also finishes the last
+        # block only where scores are read.
+        self.shortcuts = 0
+        self.most_shortcuts = 0 if hide_last else 2
         self.pack_tokens = 0  # rows up to this long may be prefix trees
         self._reads_source = reads_source
         self._result_type: Any = None  # in which the body hands its states to the head
-
-    def can_try_shortcut(self) -> bool:
-        """Whether the head can be run apart from the body."""
-        return not self.hide_last
 
     def _body(self) -> Any:
         return self.model.get_decoder() if self._reads_source else self.model.base_model
@@ -120,22 +95,27 @@ class PickedStates(nn.Module):
             sees = (place[None, :] <= place[:, None]) & (place[:, None] < ends[:, None, :])
             bias = (~sees[:, None]).to(self.model.dtype) * torch.finfo(self.model.dtype).min
             inputs |= {"position_ids": positions, "attention_mask": bias}
-        if not self.shortcut:
+        if not self.shortcuts:
             return (self.model(**inputs).logits.flatten(0, 1)[picks],)
         states = []
 
         def stop(_: nn.Module, __: object, result: Any) -> None:
             self._result_type = type(result)
             states.append(result.last_hidden_state)
-            raise _Reached
+            raise Reached
 
-        with self._body().register_forward_hook(stop), suppress(_Reached):
+        blocks = blocks_of(self._body(), None) if self.shortcuts > 1 else []
+        with (
+            ending_only_at(picks, ids, blocks[-1]) if blocks else nullcontext(),
+            self._body().register_forward_hook(stop),
+            suppress(Reached),
+        ):
             self.model(**inputs)
         return (states[0].flatten(0, 1)[picks],)
 
     def logits(self, picked: Tensor) -> Tensor:
         """Each model has a head of its own, so its forward pass runs, on a body that is done."""
-        if not self.shortcut:
+        if not self.shortcuts:
             return picked
         ids = torch.ones(1, 1, dtype=torch.int64, device=picked.device)
         inputs = _whole(ids) | (_whole(ids, "decoder_") if self._reads_source else {})

@@ -1,14 +1,17 @@
 """Running a model with torch, taking each shortcut only if it gives the plain result."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
+from pathlib import Path
 from typing import Any, cast
 
 import torch
+import transformers
 
 from cce import cores
 from cce.arrays import Array
+from cce.files import writing
 from cce.messages import Error, first_line, note
 from cce.models.huggingface.engines import kernels
 from cce.models.huggingface.engines.batching import PACK_TOKENS, Feed
@@ -21,6 +24,7 @@ from cce.models.huggingface.engines.engine import (
 )
 from cce.models.huggingface.engines.probes import Probe, sees_ahead
 from cce.models.huggingface.engines.programs import HiddenStates, PickedStates, Program, ReadOut
+from cce.records.signature import digest
 
 _MOST_PARAMETERS_COPIED = 400_000_000  # a larger model may be in half precision to fit at all
 _HARDWARE_FOR = {
@@ -80,19 +84,26 @@ class TorchEngine:
                     f"{self.name} is saved as a causal model, but its attention is bidirectional: "
                     "it sees the word that it should predict, so it gives no surprisal"
                 )
-        if self.program.can_try_shortcut():
+        self._take_shortcuts()
+
+    def _take_shortcuts(self) -> None:
+        for count in range(self.program.most_shortcuts, 0, -1):
             probe = self.probe(7, 2)
-            self.program.shortcut = True
-            self.program.shortcut = probe.agrees(self)
+            self.program.shortcuts = count
+            if probe.agrees(self):
+                return
+        self.program.shortcuts = 0
 
     def probe(self, length: int, count: int) -> Probe:
-        """A probe, with what the model gives for each sequence alone."""
+        """A probe, with what the plain forward pass gives for each sequence alone."""
         shape = (min(length, self._window), count)
         if shape not in self._probes:
+            taken, self.program.shortcuts = self.program.shortcuts, 0
             self._set_packing(0)
             try:
                 self._probes[shape] = Probe(self, self.vocabulary, *shape, self.program.inputs)
             finally:
+                self.program.shortcuts = taken
                 self._set_packing(self.pack_tokens)
         return self._probes[shape]
 
@@ -100,12 +111,25 @@ class TorchEngine:
         if isinstance(self.program, PickedStates):
             self.program.pack_tokens = pack_tokens
 
-    def try_packing(self) -> None:
-        """Let sentences share their openings, if the model passes the check. That runs once."""
+    def try_packing(self, folder: Path | None = None) -> None:
+        """Let sentences share their openings, if the model passes the check.
+
+        The folder keeps the verdict for later runs.
+        """
         if self._may_pack:
             self._may_pack = False
-            self.pack_tokens = self._checked_width()
+            self.pack_tokens = self._kept_width(folder) if folder else self._checked_width()
             self._set_packing(self.pack_tokens)
+
+    def _kept_width(self, folder: Path) -> int:
+        setting = [torch.__version__, transformers.__version__, self._device.type]
+        file = folder / f"packing-{digest([*setting, str(self.program.model.dtype)])}"
+        with suppress(OSError, ValueError):
+            return int(file.read_text())
+        width = self._checked_width()
+        with suppress(OSError), writing(file) as stream:
+            stream.write(b"%d" % width)
+        return width
 
     def _checked_width(self) -> int:
         """How long a row of shared openings may be, which is 0 if the model fails the check."""

@@ -1,0 +1,64 @@
+"""Work that a forward pass leaves out, and the checks that allow it."""
+
+import numpy as np
+import pytest
+
+from cce.models.huggingface.engines import batching, blocks
+from cce.models.huggingface.engines.engine import Task
+from cce.models.huggingface.engines.torch_engine import TorchEngine
+from cce.models.huggingface.opening import open_network
+from cce.models.language_model import Reading
+from cce.models.options import Runtime
+from tests.helpers import call, column, texts
+from tests.test_surprisal import chain_rule, plain
+
+
+def new_engine(folder):
+    runner = open_network(folder, Runtime(engine="torch")).predictor().runner
+    return runner._new_torch_engine(Task(), {})
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("bert", 2), ("gpt2", 2), ("llama", 2), ("t5", 2), ("bart", 2), ("mamba", 1)],
+)
+def test_the_last_block_ends_only_where_scores_are_read_if_the_model_allows(tiny, name, count):
+    assert new_engine(tiny(name)).program.shortcuts == count
+
+
+def test_a_model_that_reads_the_places_left_out_gives_no_number(tiny, monkeypatch):
+    monkeypatch.setattr(blocks, "_AFTER_ATTENTION", slice(None))
+    engine = new_engine(tiny("bert"))
+    assert engine.program.shortcuts == 1
+    engine.program.shortcuts = 2
+    [states] = engine.run(engine.probe(7, 2).feed())
+    assert states.isnan().all()
+
+
+def test_a_probe_is_compared_with_a_pass_that_takes_no_shortcut(tiny):
+    engine = new_engine(tiny("gpt2"))
+    own = engine.program.logits
+    engine.program.logits = lambda picked: own(picked) * (1 + engine.program.shortcuts)
+    assert not engine.probe(20, 1).agrees(engine)
+
+
+def test_a_row_ends_where_little_is_shared_and_goes_on_where_much_is():
+    def lengths(opening):
+        readings = [Reading((*range(opening), *[n] * 10), [0], [0]) for n in range(100, 112)]
+        return [len(row.ids) for row in batching.rows(readings, batching.PACK_TOKENS)]
+
+    assert lengths(opening=1) == [61, 61]
+    assert lengths(opening=20) == [140]
+
+
+def test_torch_checks_shared_openings_in_a_first_run_only(tiny, empty_cache, monkeypatch):
+    draw = np.random.default_rng(0)
+    words = "the blue hat near this lamp is lovely".split()
+    sentences = [" ".join(draw.choice(words, 12)) for _ in range(300)]
+    options = ("-m", tiny("gpt2"), "--unit", "sentence", "--engine", "torch")
+    first = call("surprisal", *options, given=texts(*sentences))
+    monkeypatch.setattr(TorchEngine, "_checked_width", None)
+    assert call("surprisal", *options, given=texts(*sentences)) == first
+    tokenizer, model = plain(tiny("gpt2"))
+    expected = [sum(chain_rule(model, [0, *tokenizer(text)["input_ids"]])) for text in sentences]
+    assert column(first, "surprisal") == pytest.approx(expected, abs=2e-4)
