@@ -2,16 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
-from pathlib import Path
-from typing import Any
 
 import Stemmer
 
-from cce.callers import on_return
-from cce.files import lemmas_folder
+from cce import lemmas
 from cce.messages import note
 
 _APOSTROPHES = re.compile("['\u2019\u02bc]")
@@ -39,47 +35,18 @@ def stemmer(language: str) -> Callable[[str], str]:
     return stem
 
 
-@cache
-def _tries(folder: Path) -> Any:
-    import simplemma
-    from simplemma.strategies.dictionaries import TrieDictionaryFactory
-
-    # Decoding a dictionary would be a third of a quick check, so it is kept as a trie.
-    return TrieDictionaryFactory(disk_cache_dir=str(folder / simplemma.__version__))
-
-
 def dictionary(language: str) -> Callable[[str], str | None]:
     """Looks up a word's lemma, which is None for a word or a language that simplemma lacks."""
-    import logging
-
-    from simplemma.strategies import DictionaryLookupStrategy
-
-    logger = logging.getLogger("simplemma")  # it warns of a cache that it does well without
-    on_return(logger.setLevel, logger.level)
-    logger.setLevel(logging.ERROR)
-    look_up = DictionaryLookupStrategy(_tries(lemmas_folder())).get_lemma
     language = base_language(language)
+    look_up = lemmas.finder(language)
 
     @cache
     def lemma(word: str) -> str | None:
         if language == "en" and word.endswith("leaves"):  # the dictionary has only the verb
             return word[:-3] + "f"
-        with suppress(ValueError):  # it has no dictionary of this language
-            return look_up(word, language) if word else None
-        return None
+        return look_up(word) if word else None
 
     return lemma
-
-
-def inflections(lemmas: Collection[str], language: str) -> dict[str, set[str]]:
-    """Each of these words, in lower case, with the forms that the dictionary has of it."""
-    forms = {lemma: {lemma} for lemma in lemmas}
-    dictionary(language)  # which keeps simplemma quiet
-    with suppress(ValueError):  # it has no dictionary of this language
-        for form, lemma in _tries(lemmas_folder()).get_dictionary(base_language(language)).items():
-            if (own := forms.get(lemma.lower())) is not None:
-                own.add(form.lower())
-    return forms
 
 
 def lemmatizer(language: str) -> Callable[[str], str]:
@@ -94,8 +61,8 @@ def forms_finder(language: str) -> Callable[[str], list[str]]:
 
     def forms(word: str) -> list[str]:
         bare = word.lower()
-        lemmas = filter(None, [bare, look_up(bare), look_up(word)])
-        return sorted({plain(stem(lemma.lower())) for lemma in lemmas})
+        bases = filter(None, [bare, look_up(bare), look_up(word)])
+        return sorted({plain(stem(base.lower())) for base in bases})
 
     return forms
 

@@ -13,9 +13,10 @@ from ahocorasick_rs import BytesAhoCorasick
 from cce.compounds.occurrences import Finder, Likeness, Occurrence, spellings
 from cce.datasets.items import tidy
 from cce.formats.sources import Source
+from cce.lemmas import inflections
 from cce.messages import progress
 from cce.scripts import is_unspaced
-from cce.word_forms import inflections
+from cce.word_forms import base_language
 
 Item = tuple[str, ...]  # a compound and its two parts
 REACH = 200  # characters on each side of a compound, past which its sentence is cut
@@ -107,7 +108,7 @@ def _openings(items: Sequence[Item], language: str) -> dict[bytes, list[Item]]:
     """The folded bytes that an occurrence starts with, and the items that it may then be of."""
     spelled = {item: spellings(item) for item in items}
     words = {word for own in spelled.values() for spelling in own for word in spelling}
-    forms = inflections(words.union(item[2].lower() for item in items), language)
+    forms = inflections(words.union(item[2].lower() for item in items), base_language(language))
 
     def starts(item: Item) -> Iterator[str]:
         yield from _cases(item[0])
