@@ -12,6 +12,7 @@ from cce.compounds.methods.base import Applied, Fold, Method, Parameters
 from cce.compounds.methods.items import Items, Products, Vectors, Words
 
 Grid = tuple[float, float, float]  # start, stop and step
+_COSINES_AT_ONCE = 8192  # which stay in the processor's cache
 
 
 class _Fixed(Method):
@@ -115,16 +116,15 @@ class Dilation(_Mix):
         return {"lambda": self.parameters_["lambda"].item()}
 
 
-def _mean_cosine(a: Floats | float, b: Floats | float, p: Products) -> float:
-    """The mean of cos(a u + b v, w)."""
+def _mean_cosine(a: Floats, b: Floats, p: Products) -> Floats:
+    """The mean of cos(a u + b v, w), for each row of a and b."""
     squared = (a * a * p.uu + 2 * a * b * p.uv + b * b * p.vv) * p.ww
-    return float(
-        np.mean((a * p.uw + b * p.vw) / np.sqrt(np.maximum(squared, 1e-300)) * (squared > 0))
-    )
+    cosines = (a * p.uw + b * p.vw) / np.sqrt(np.maximum(squared, 1e-300)) * (squared > 0)
+    return np.asarray(cosines.mean(axis=1))
 
 
 def _best(
-    merit: Callable[[float, Products], float],
+    merit: Callable[[Floats, Products], Floats],
     products: Products,
     grid: Grid | None,
     centre: float,
@@ -132,7 +132,8 @@ def _best(
     """The value of the highest merit, on the grid or else on the whole line."""
 
     def best_of(values: Floats) -> int:
-        merits = np.array([merit(value, products) for value in values.tolist()])
+        parts = blocks(len(values), max(1, _COSINES_AT_ONCE // len(products.uu)))
+        merits = np.concatenate([merit(values[part, None], products) for part in parts])
         tied = np.flatnonzero(merits >= merits.max() - 1e-15)
         return int(tied[np.argmin(abs(values[tied] - centre))])
 
