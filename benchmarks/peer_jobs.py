@@ -98,9 +98,8 @@ def _translate2_sums(texts, model, batch):
     from tokenizers import Tokenizer
 
     encoded = Tokenizer.from_file(f"{folder}/tokenizer.json").encode_batch(texts)
-    peer = Generator(
-        folder, compute_type="float32", inter_threads=os.process_cpu_count(), intra_threads=1
-    )
+    workers = os.process_cpu_count() if DEVICE == "cpu" else 1
+    peer = Generator(folder, DEVICE, compute_type="float32", inter_threads=workers, intra_threads=1)
     tokens = [["<|endoftext|>", *each.tokens] for each in encoded]
     results = peer.score_batch(tokens, max_batch_size=batch, batch_type="tokens")
     return [-sum(result.log_probs) / math.log(2) for result in results]

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
@@ -108,6 +107,8 @@ class Runner:
             if engine.workers == 1:
                 yield from map(run, batches)
                 return
+            from concurrent.futures import ThreadPoolExecutor
+
             pool = ThreadPoolExecutor(engine.workers)
             try:
                 yield from pool.map(run, batches)
