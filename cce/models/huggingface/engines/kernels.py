@@ -1,5 +1,6 @@
 """Quicker kernels for a torch model's commonest layers. The arithmetic stays the same."""
 
+import math
 from functools import partial
 from typing import Any, cast
 
@@ -9,18 +10,22 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 _ROWS_WORTH_REARRANGING = 256
+# torch's default for float32 is MKL. On AMD's cores, oneDNN is the faster from so many outputs on:
+# twice as fast with AVX-512, and by a third with AVX2 on a layer as wide as a vocabulary.
+_OUTPUTS_FOR_ONEDNN = {"AVX512": 1, "AVX2": 16_384}
 
 
 def tune(model: Any, device: torch.device) -> None:
-    """Change the model in place. It holds no second copy of its weights."""
-    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    has_onednn = device.type == "cpu" and is_x86 and torch.backends.mkldnn.is_available()
+    """Change the model in place."""
+    has_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
+    fewest = _OUTPUTS_FOR_ONEDNN.get(torch.backends.cpu.get_cpu_capability(), math.inf)
     for layer in model.modules():
         kind: type = type(layer)
         if kind is NewGELUActivation:  # which is eight passes over the tensor
             layer.forward = partial(nn.functional.gelu, approximate="tanh")
         elif kind in (nn.Linear, Conv1D):
-            product = _on_onednn if has_onednn else _plain
+            outputs = layer.nf if kind is Conv1D else layer.out_features
+            product = _on_onednn if has_onednn and outputs >= fewest else _plain
             layer.forward = partial(product, layer.weight, layer.bias, kind is Conv1D)
 
 
@@ -33,7 +38,6 @@ def _plain(weight: Tensor, bias: Tensor | None, is_transposed: bool, inputs: Ten
 
 
 def _on_onednn(weight: Tensor, bias: Tensor | None, is_transposed: bool, inputs: Tensor) -> Tensor:
-    """torch's default for float32, MKL, is slower on AMD's cores, by up to half."""
     if torch.jit.is_tracing() or inputs.dtype != torch.float32 or not inputs.numel():
         return _plain(weight, bias, is_transposed, inputs)
     rows = weight.T if is_transposed else weight
