@@ -5,7 +5,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import torch
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
+
+from cce.models.huggingface.engines.kernels import outputs_of
 
 # In most models, these products of a block come after its tokens have seen one another.
 _AFTER_ATTENTION = slice(-3, None)
@@ -43,23 +44,22 @@ def ending_only_at(picks: Tensor, ids: Tensor, block: nn.Module) -> Iterator[Non
 
     The other places get NaN, so that a model that does read them cannot give a wrong number.
     """
+    products = [layer for layer in block.modules() if outputs_of(layer)]
     rows = torch.arange(1, picks.shape[0] + 1, device=picks.device)
     row_of_place = torch.zeros_like(ids).flatten().scatter(0, picks, rows).reshape_as(ids)
 
     def narrow(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor | None:
-        is_of_tokens = arguments[0].ndim == 3 and arguments[0].shape[:2] == ids.shape
-        narrowed.append(is_of_tokens)
-        return arguments[0].flatten(0, 1)[picks][None] if is_of_tokens else None
+        is_whole = arguments[0].shape[:-1] == ids.shape
+        return arguments[0].flatten(0, 1)[picks][None] if is_whole else None
 
     def widen(_: nn.Module, __: object, result: Tensor) -> Tensor:
-        if not narrowed.pop():
+        if result.shape[:-1] != (1, picks.shape[0]):
             return result
         return torch.cat([torch.full_like(result[0, :1], torch.nan), result[0]])[row_of_place]
 
-    narrowed: list[bool] = []
-    products = [layer for layer in block.modules() if type(layer) in (nn.Linear, Conv1D)]
     with ExitStack() as hooks:
         for layer in products[_AFTER_ATTENTION]:
             hooks.enter_context(layer.register_forward_pre_hook(narrow))
-            hooks.enter_context(layer.register_forward_hook(widen))
+            if outputs_of(layer) == outputs_of(products[-1]):  # it rejoins the other places
+                hooks.enter_context(layer.register_forward_hook(widen))
         yield

@@ -15,6 +15,12 @@ _ROWS_WORTH_REARRANGING = 256
 _OUTPUTS_FOR_ONEDNN = {"AVX512": 1, "AVX2": 16_384}
 
 
+def outputs_of(layer: Any) -> int:
+    """How many it has, if it is a plain linear layer. Otherwise 0."""
+    kind = type(layer)
+    return int(layer.out_features if kind is nn.Linear else layer.nf if kind is Conv1D else 0)
+
+
 def tune(model: Any, device: torch.device) -> None:
     """Change the model in place."""
     has_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
@@ -23,8 +29,7 @@ def tune(model: Any, device: torch.device) -> None:
         kind: type = type(layer)
         if kind is NewGELUActivation:  # which is eight passes over the tensor
             layer.forward = partial(nn.functional.gelu, approximate="tanh")
-        elif kind in (nn.Linear, Conv1D):
-            outputs = layer.nf if kind is Conv1D else layer.out_features
+        elif outputs := outputs_of(layer):
             product = _on_onednn if has_onednn and outputs >= fewest else _plain
             layer.forward = partial(product, layer.weight, layer.bias, kind is Conv1D)
 
