@@ -1,5 +1,6 @@
 """Running an exported forward pass with ONNX Runtime, which starts without torch."""
 
+from functools import partial
 from pathlib import Path
 
 import onnxruntime
@@ -50,8 +51,14 @@ class OnnxEngine:
     def __init__(self, folder: Path, task: Task, pack_tokens: int, is_small_job: bool) -> None:
         self.pack_tokens = pack_tokens
         self.workers = 1 if is_small_job else min(cores.usable(), _MOST_WORKERS)
-        self._last = _Graph(folder, task.outputs, is_small_job)
-        self._body = _Graph(folder, (PICKED,), is_small_job) if task.layers is None else self._last
+        load = partial(_Graph, folder, is_small_job=is_small_job)
+        if task.layers is not None:
+            self._body = self._last = load(task.outputs)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(min(cores.usable(), 2)) as pool:
+            self._body, self._last = pool.map(load, [(PICKED,), task.outputs])
 
     def run(self, feed: Feed) -> list[Array]:
         """The states of one batch."""
