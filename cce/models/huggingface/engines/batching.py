@@ -1,7 +1,7 @@
 """Sequences into batches of one exact length, which need no padding."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -37,13 +37,17 @@ class Row:
         return len(self.ids), len(self.source)
 
 
-def by_shape(shapes: Iterable[tuple[int, ...]], batch_tokens: int) -> Iterator[list[int]]:
-    """Indexes in batches, the longest sequences first, so that the workers end together."""
+def by_shape(shapes: Iterable[tuple[int, ...]], batch_tokens: int) -> list[list[int]]:
+    """Indexes in batches, the largest first, so that the workers end together."""
     indexes = defaultdict(list)
     for index, shape in enumerate(shapes):
         indexes[shape].append(index)
-    for shape in sorted(indexes, reverse=True):
-        yield from batched(indexes[shape], max(1, batch_tokens // sum(shape)))
+    batches = [
+        (sum(shape) * len(batch), batch)
+        for shape, own in indexes.items()
+        for batch in batched(own, max(1, batch_tokens // sum(shape)))
+    ]
+    return [batch for _, batch in sorted(batches, key=lambda pair: -pair[0])]
 
 
 def rows(readings: Sequence[Reading], pack_tokens: int) -> list[Row]:
