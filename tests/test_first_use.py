@@ -12,6 +12,7 @@ from cce.models.huggingface.engines.engine import Task
 from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
 from cce.models.huggingface.opening import open_network
+from cce.models.huggingface.runner import Runner
 from cce.models.options import Runtime
 from tests.helpers import call, column, items, output, texts
 from tests.test_surprisal import chain_rule, plain
@@ -50,6 +51,15 @@ def test_a_job_that_repays_the_export_makes_it(score, empty_cache, monkeypatch):
     monkeypatch.setattr(exports, "_TOKENS_THAT_REPAY", 5)
     score("They saw the hot dog, and the cats sleep.")
     assert verdicts(empty_cache) == 1
+
+
+def test_beside_a_gpu_a_brief_job_takes_the_export_and_a_long_one_the_gpu(score, monkeypatch):
+    exported = score("a hat", engine="onnx")
+    monkeypatch.setattr(Runner, "_device", "cuda:99")
+    assert score("a hat") == exported
+    monkeypatch.setattr(exports, "_PARAMETER_TOKENS_A_START", 1)
+    with pytest.raises(Error, match="cannot use --device cuda:99"):
+        score("a hat")
 
 
 def test_a_long_input_is_checked_when_it_comes_and_may_fail(score, empty_cache, monkeypatch):

@@ -14,8 +14,7 @@ from tests.test_surprisal import chain_rule, plain
 
 
 def new_engine(folder):
-    runner = open_network(folder, Runtime(engine="torch")).predictor().runner
-    return runner._new_torch_engine(Task(), {})
+    return open_network(folder, Runtime(engine="torch")).predictor().runner.on_torch(Task())
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ class Runner:
     def __init__(self, model: Model, runtime: Runtime, folder: Path, is_exportable: bool) -> None:
         self._model, self._runtime, self._folder = model, runtime, folder
         is_plain = runtime.engine == "torch" or runtime.dtype != "float32"
-        self._may_export = is_exportable and not is_plain
+        self._may_export = is_exportable and not is_plain and runtime.device in ("auto", "cpu")
         self._exports: dict[str, Export] = {}
         self._on_onnx: dict[tuple[object, ...], Engine] = {}
         self._on_torch: dict[tuple[object, ...], TorchEngine] = {}
@@ -125,9 +125,11 @@ class Runner:
             raise Error(f"{self._model.name} ran out of memory; {remedy}") from None
 
     def _engine(self, task: Task, lengths: Sequence[int]) -> Engine:
-        """The export, if it pays and was checked at these lengths. Otherwise torch."""
+        """The export, if it pays, was checked at these lengths and no GPU beats it; or torch."""
         export = self._export(task)
         pays = export and (self._runtime.engine == "onnx" or export.pays(sum(lengths)))
+        if export and pays and (self._weights or not export.beats_a_gpu):
+            pays = self._device == "cpu"
         if not (checked := self.exported(task, max(lengths)) if pays else None):
             is_first = (task.layers is None) not in self._weights
             engine = self.on_torch(task)
@@ -147,16 +149,16 @@ class Runner:
     def on_torch(self, task: Task) -> TorchEngine:
         """The torch engine for the task."""
         if (key := (task.outputs, task.hide_last)) not in self._on_torch:
-            self._on_torch[key] = self._new_torch_engine(task, self._weights)
+            self._on_torch[key] = self._new_torch_engine(task, self._weights, self._device)
         return self._on_torch[key]
 
-    def _new_torch_engine(self, task: Task, weights: dict[bool, Any]) -> TorchEngine:
+    def _new_torch_engine(self, task: Task, weights: dict[bool, Any], on: str) -> TorchEngine:
         from cce.models.huggingface.engines.torch_engine import TorchEngine, usable_device
 
         remedy = "its weights do not fit, whatever --batch-tokens is; use a smaller model"
         if self._runtime.dtype == "float32":
             remedy += ", or --dtype bfloat16, which halves them"
-        device, with_head = usable_device(self._device, self._runtime.dtype), task.layers is None
+        device, with_head = usable_device(on, self._runtime.dtype), task.layers is None
         with self._minding_memory(remedy):
             if with_head not in weights:
                 weights[with_head] = self._model.load(with_head)
@@ -185,10 +187,10 @@ class Runner:
         from cce.models.huggingface.engines.exports import LONGEST
 
         if not self.exported(task, LONGEST):
-            self._new_torch_engine(task, {})
+            self._new_torch_engine(task, {}, self._device)
 
     def _export(self, task: Task) -> Export | None:
-        if not self._may_export or self._device != "cpu":
+        if not self._may_export:
             return None
         if task.name not in self._exports:
             from cce.models.huggingface.engines.exports import Export
@@ -203,7 +205,7 @@ class Runner:
         every = range(self._model.depth + 1)
         whole = replace(task, scores=len(SCORES)) if task.layers is None else Task(every)
         # Weights that are loaded only for this are let go afterwards.
-        plain = cache(lambda: self._new_torch_engine(whole, dict(self._weights)))
+        plain = cache(lambda: self._new_torch_engine(whole, dict(self._weights), "cpu"))
         try:
             return export.checked(length, plain)
         except OSError as error:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
+from cce import cores
 from cce.models.huggingface.engines.batching import PACK_TOKENS
 from cce.models.huggingface.engines.onnx_engine import VERDICT_FILE, VERSION
 from cce.models.huggingface.prepared import is_whole, prepare
@@ -19,6 +20,8 @@ LONGEST = 1024
 _PARAMETERS_A_START = 150_000_000
 # ONNX Runtime makes up for the export over this many tokens, whatever the model's size.
 _TOKENS_THAT_REPAY = 200_000
+# Parameters times tokens: what one core gets through while torch starts on a GPU.
+_PARAMETER_TOKENS_A_START = 200_000_000_000
 
 
 class Checked(NamedTuple):
@@ -34,14 +37,10 @@ class Export:
     def __init__(self, folder: Path, kind: str) -> None:
         self._folder = folder / f"{kind}-{VERSION}"
         self._starts = folder / f"{kind}-starts"
-        self._is_due = self._starts_have_cost_as_much()
-        self._tokens = 0
-
-    def _starts_have_cost_as_much(self) -> bool:
+        self._sizes: list[int] = []  # the model's parameters, once for each start
         with suppress(OSError, ValueError):
-            sizes = self._starts.read_text().split()
-            return bool(sizes) and len(sizes) * _PARAMETERS_A_START >= int(sizes[0])
-        return False
+            self._sizes = list(map(int, self._starts.read_text().split()))
+        self._tokens = 0
 
     def count_start(self, parameters: int) -> None:
         """Note a run that had to start torch."""
@@ -51,7 +50,14 @@ class Export:
     def pays(self, tokens: int) -> bool:
         """Whether it is made or should be, now that so many more tokens are to be read."""
         self._tokens += tokens
-        return self._is_due or self._tokens >= _TOKENS_THAT_REPAY or is_whole(self._folder)
+        is_due = bool(self._sizes) and len(self._sizes) * _PARAMETERS_A_START >= self._sizes[0]
+        return is_due or self._tokens >= _TOKENS_THAT_REPAY or is_whole(self._folder)
+
+    @property
+    def beats_a_gpu(self) -> bool:
+        """Whether it would read all the tokens so far in the time that torch takes to start."""
+        work = _PARAMETER_TOKENS_A_START * cores.usable()
+        return bool(self._sizes) and self._tokens * self._sizes[0] <= work
 
     def checked(self, length: int, plain: Callable[[], TorchEngine]) -> Checked | None:
         """Make it and check it as far as this length needs. None if it cannot serve."""
@@ -60,6 +66,7 @@ class Export:
             from cce.models.huggingface.engines.exporting import export
 
             export(plain(), folder)
+            self.count_start(plain().parameters)
 
         def check(folder: Path) -> None:
             from cce.models.huggingface.engines.exporting import check_length
