@@ -91,6 +91,14 @@ def test_a_closed_pipe_is_quiet(stream, kind):
     assert (done.returncode, len(done.stdout), done.stderr) == (0, 10, b"")
 
 
+def test_closed_streams_are_no_crash_and_no_success(stream):
+    command = "cce compose items.jsonl --method add"
+    assert output(f"{command} 2>&-") == output(command)
+    assert output(f"{command} -o out.jsonl <&- >&- 2>&-; cat out.jsonl") == output(command)
+    assert "Bad file descriptor" in failure(f"{command} >&-")
+    assert "Bad file descriptor" in failure("cce compose <&-")
+
+
 @pytest.mark.parametrize(
     ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
 )

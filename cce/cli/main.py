@@ -78,8 +78,24 @@ def _print_traceback() -> None:
     traceback.print_exc()
 
 
+def _hold_closed_streams() -> None:
+    """Or the first file opened would take a closed stream's number, and be written to as that.
+
+    Messages are then dropped, and input and output fail as they would on a closed stream.
+    """
+    streams = [
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_RDWR),
+    ]
+    for name, mode, access in streams:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, errors="replace"))
+
+
 def main() -> None:
     """Run the command line, and exit."""
+    _hold_closed_streams()
     gc.set_threshold(100_000)  # records hold no cycles, and there are many of them
     ended: list[int] = []
     atexit.register(_leave, ended)  # first, so that it runs after all the others
@@ -92,7 +108,7 @@ def main() -> None:
 
 def _leave(ended: list[int]) -> None:
     """Taking the libraries apart would be a tenth of a short run, and a second with torch."""
-    with suppress(OSError, ValueError, AttributeError):  # Python reports a stream that fails
+    with suppress(OSError, ValueError):  # Python reports a stream that fails
         sys.stdout.flush()
         sys.stderr.flush()
         for status in ended:
