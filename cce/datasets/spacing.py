@@ -38,6 +38,9 @@ def join(
 ) -> tuple[str, list[Chars]]:
     """One text of pieces that are not blank, `after` any other, and the place of each piece."""
     first = 1 if after.strip() else 0
+    if first + len(pieces) == 1:
+        alone = tidy(pieces[0])
+        return alone, [Chars(0, len(alone))]
     typed = [after, *pieces] if first else pieces
     tidied = list(map(tidy, typed))
     gaps = _gaps(tidied)
@@ -61,8 +64,6 @@ def _line_breaks(pieces: Sequence[str]) -> Iterator[str]:
 
 def _gaps(pieces: Sequence[str]) -> list[str]:
     """A space or nothing, between each piece and the next."""
-    if len(pieces) == 1:
-        return []
     by_piece = [piece.split() for piece in pieces]
     words = [word for own in by_piece for word in own]
     sides = list(_sides(words))

@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from typing import Any
 
 from cce.datasets import spacing
@@ -41,16 +42,19 @@ class Stimulus:
             context, pieces[0] = "", f"{context} {pieces[0]}"
         self.text, places = spacing.join(pieces, wording.joiner, after=context)
         self._context, self._reply_start = context, places[0].start
+        self.words = pieces if rows else pieces[-1].split()
+        self.extent = Chars(places[0 if rows else -1].start, places[-1].end)  # of the words
         if rows:
-            self.words, self.chars = pieces, places
-        else:
-            self.words = pieces[-1].split()
-            found = _WORD.finditer(self.text, places[-1].start)
-            self.chars = [Chars(*word.span()) for word in found]
+            self.chars = places
         ending = PROBE_ENDING if self.is_probe and wording.ending is None else wording.ending
         self._is_open = ending is None
         self.text += ending or ""
         self.targets: list[Chars] = []  # the target, and any reference
+
+    @cached_property
+    def chars(self) -> list[Chars]:
+        """The place of each word."""
+        return [Chars(*word.span()) for word in _WORD.finditer(self.text, *self.extent)]
 
     def aimed(self) -> Stimulus:
         """Find the `targets`. If one ends the text, the text gets its full stop.
@@ -87,9 +91,9 @@ class Stimulus:
         shift = len(opening) - self._reply_start
         framed = copy(self)
         framed.text = opening + self.text[self._reply_start :]
-        framed.chars, framed.targets = (
+        [framed.extent], framed.chars, framed.targets = (
             [Chars(start + shift, end + shift) for start, end in places]
-            for places in (self.chars, self.targets)
+            for places in ([self.extent], self.chars, self.targets)
         )
         return framed
 
@@ -149,7 +153,7 @@ class Stimulus:
 
     def _occurrences_inside(self, sought: str) -> list[Chars]:
         """In a script without spaces, a word may start and end at any character."""
-        text, start, end = self.text, self.chars[0].start, self.chars[-1].end
+        text, (start, end) = self.text, self.extent
         if not sought or not is_unspaced(text[start:end]):
             return []
 

@@ -70,6 +70,8 @@ class Tokens:
 
     def covering(self, start: int, end: int) -> range:
         """The tokens that hold any of these characters, as `"blue` holds part of `blue`."""
+        if (start, end) == (0, len(self.text)) and self.text[-1:].strip():
+            return range(len(self.ids))
         starts, ends = self._extents
         return range(bisect_right(ends, start), bisect_left(starts, end))
 

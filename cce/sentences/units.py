@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cce.datasets.spacing import Chars
 from cce.datasets.stimuli import Stimulus
 from cce.messages import Error, counted, note, progress
 from cce.models.expectations import Asked
@@ -128,13 +127,13 @@ class Measurer:
                 f"the context has {len(source):,} tokens, and {self._model.name} reads "
                 f"{self._model.window:,}"
             )
-        if self._per == "word" and is_unspaced(tokens.text[stimulus.chars[0].start :]):
+        if self._per == "word" and is_unspaced(tokens.text[stimulus.extent.start :]):
             raise stimulus.record.error("no spaces show this text's words; use --per character")
-        places = stimulus.chars
         if self._unit in ("word", "token", *_ROWS):
+            places = stimulus.chars
             ranges = tokens.of_words(places)
         else:
-            places = stimulus.targets or [Chars(places[0].start, places[-1].end)]
+            places = stimulus.targets or [stimulus.extent]
             ranges = [tokens.covering(*chars) for chars in places]
         is_given = self._unit in ("target", *_ROWS)
         is_corrected = self._boundaries(tokens)
