@@ -7,7 +7,7 @@ from cce.messages import Error
 from cce.models.language_model import Frame, LanguageModel
 from cce.models.tokens import Tokens
 
-_CHARACTERS = 60_000
+_CHARACTERS = 200_000  # enough to fill a GPU's batches
 
 
 class Framing:
