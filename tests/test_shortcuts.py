@@ -5,6 +5,7 @@ import pytest
 
 from cce.models.huggingface.engines import batching, blocks
 from cce.models.huggingface.engines.engine import Task
+from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
 from cce.models.huggingface.opening import open_network
 from cce.models.language_model import Reading
@@ -48,6 +49,25 @@ def test_a_row_ends_where_little_is_shared_and_goes_on_where_much_is():
 
     assert lengths(opening=1) == [61, 61]
     assert lengths(opening=20) == [140]
+
+
+def test_only_rows_that_may_be_trees_are_padded_and_only_so_far():
+    shapes = [(length, 0) for length in (193, 192, 191, 60, 59, 58, 56)]
+    batches = batching.by_shape(shapes, 1000, batching.Padding(192, 3))
+    assert batches == [[1, 2], [0], [3, 4, 5], [6]]
+    assert len(batching.by_shape(shapes, 1000)) == len(shapes)
+
+
+@pytest.mark.parametrize("name", ["gpt2", "llama", "sliding-window"])
+def test_padding_as_a_gpu_does_changes_no_score(tiny, monkeypatch, name):
+    monkeypatch.setattr(OnnxEngine, "batch_cost", 2048)
+    words = "the blue hat near this lamp is lovely".split()
+    sentences = [" ".join((words * 9)[start:stop]) for start in range(4) for stop in (6, 15, 28)]
+    rows = call("surprisal", "-m", tiny(name), "--unit", "token", given=texts(*sentences))
+    tokenizer, model = plain(tiny(name))
+    split = tokenizer(sentences, add_special_tokens=False)["input_ids"]
+    expected = [bits for ids in split for bits in chain_rule(model, [0, *ids])]
+    assert column(rows, "surprisal") == pytest.approx(expected, abs=1e-4)
 
 
 def test_torch_checks_shared_openings_in_a_first_run_only(tiny, empty_cache, monkeypatch):

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
@@ -62,7 +62,7 @@ class Runner:
             ids = np.array([sequences[index] for index in batch], np.int64)
             return reduce(batch, engine.run({"ids": ids}))
 
-        yield from self._in_batches(run, zip(lengths), engine)
+        yield from self._in_batches(run, list(zip(lengths)), engine)
 
     def scores(
         self,
@@ -96,10 +96,11 @@ class Runner:
         return results
 
     def _in_batches[T](
-        self, run: Callable[[list[int]], T], shapes: Iterable[tuple[int, ...]], engine: Engine
+        self, run: Callable[[list[int]], T], shapes: Sequence[tuple[int, ...]], engine: Engine
     ) -> Iterator[T]:
         batch_tokens = self._runtime.batch_tokens or engine.batch_tokens
-        batches = batching.by_shape(shapes, batch_tokens)
+        padding = batching.Padding(engine.pack_tokens, engine.batch_cost)
+        batches = batching.by_shape(shapes, batch_tokens, padding)
         remedy = (
             f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
         )

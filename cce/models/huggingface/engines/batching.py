@@ -1,15 +1,15 @@
-"""Sequences into batches of one exact length, which need no padding."""
+"""Sequences into batches of one length. Only prefix trees are padded: they hide what follows."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cce.models.language_model import Ids, Reading
-from cce.records.record import batched
 
 Feed = dict[str, NDArray[np.int64]]
 # Sentences that start alike share one row, of up to this many tokens. A longer row would share
@@ -37,17 +37,32 @@ class Row:
         return len(self.ids), len(self.source)
 
 
-def by_shape(shapes: Iterable[tuple[int, ...]], batch_tokens: int) -> list[list[int]]:
+class Padding(NamedTuple):
+    """Rows of up to `longest` tokens may be padded, with up to `most` tokens in a batch."""
+
+    longest: int = 0
+    most: int = 0
+
+
+_NO_PADDING = Padding()
+
+
+def by_shape(
+    shapes: Sequence[tuple[int, ...]], batch_tokens: int, padding: Padding = _NO_PADDING
+) -> list[list[int]]:
     """Indexes in batches, the largest first, so that the workers end together."""
-    indexes = defaultdict(list)
-    for index, shape in enumerate(shapes):
-        indexes[shape].append(index)
-    batches = [
-        (sum(shape) * len(batch), batch)
-        for shape, own in indexes.items()
-        for batch in batched(own, max(1, batch_tokens // sum(shape)))
-    ]
-    return [batch for _, batch in sorted(batches, key=lambda pair: -pair[0])]
+    batches: list[list[int]] = []
+    own: tuple[int, ...] = ()  # the shape of the latest batch
+    room, spare = 0, 0.0
+    for index in sorted(range(len(shapes)), key=shapes.__getitem__, reverse=True):
+        if (shape := shapes[index]) != own:
+            spare -= sum(own) - sum(shape) if sum(own) <= padding.longest else math.inf
+        if not room or spare < 0:
+            batches.append([])
+            own, room, spare = shape, max(1, batch_tokens // sum(shape)), padding.most
+        batches[-1].append(index)
+        room -= 1
+    return sorted(batches, key=lambda batch: -len(batch) * sum(shapes[batch[0]]))
 
 
 def rows(readings: Sequence[Reading], pack_tokens: int) -> list[Row]:
@@ -86,14 +101,18 @@ def _shared_length(first: Ids, second: Ids) -> int:
 
 
 def feed(batch: Sequence[Row]) -> Feed:
-    """The inputs of the scoring program for rows of one length."""
+    """The inputs of the scoring program. The first row is the longest."""
     length = len(batch[0].ids)
+
+    def padded(values: list[int], filler: int) -> list[int]:
+        return values + [filler] * (length - len(values))
+
     places = [number * length + place for number, row in enumerate(batch) for place in row.places]
     picks, pick_of_score = np.unique(places, return_inverse=True)
     inputs = {
-        "ids": [row.ids for row in batch],
-        "positions": [row.positions for row in batch],
-        "ends": [row.ends for row in batch],
+        "ids": [padded(row.ids, row.ids[0]) for row in batch],
+        "positions": [padded(row.positions, 0) for row in batch],
+        "ends": [padded(row.ends, length) for row in batch],
         "source": [row.source for row in batch],
         "picks": picks,
         "pick_of_score": pick_of_score,

@@ -67,6 +67,7 @@ class Engine(Protocol):
     """Runs batches through a model. `workers` batches may run at once."""
 
     batch_tokens: int
+    batch_cost: int  # one more batch takes as long as so many tokens
     pack_tokens: int  # 0 unless it was checked to read prefix trees
     workers: int
     picks_at_once: int  # each is a row as wide as the vocabulary

@@ -46,6 +46,7 @@ class OnnxEngine:
     """Each core runs small batches of its own, which stay in its cache and wait for no other."""
 
     batch_tokens = 512
+    batch_cost = 8
     picks_at_once = 256
 
     def __init__(self, folder: Path, task: Task, pack_tokens: int, is_small_job: bool) -> None:

@@ -68,6 +68,7 @@ class TorchEngine:
         self._probes: dict[tuple[int, int], Probe] = {}
         self.pack_tokens = 0
         self.batch_tokens, self.picks_at_once = min(512 * self._cores, 2048), 256
+        self.batch_cost = 32 if device.type == "cpu" else 2048
         if device.type == "cuda":
             # A token's activations take under 256 KiB; its scores, three rows of the vocabulary.
             room = torch.cuda.mem_get_info(device)[0] // 4
