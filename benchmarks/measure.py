@@ -9,7 +9,8 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -120,15 +121,15 @@ def random_vectors(items, size, name):
     return f"-m static:{name}.npy --keys {name}.txt"
 
 
-def hardware():
+@cache
+def peak():
+    """Operations a second in a float32 matrix product, at the best of many tries."""
     a, b = np.ones((2048, 768), np.float32), np.ones((768, 3072), np.float32)
-    times = []
-    for _ in range(20):
-        start = time.perf_counter()
-        a @ b
-        times.append(time.perf_counter() - start)
-    peak = 2 * 2048 * 768 * 3072 / min(times) / 1e9
+    return 2 * 2048 * 768 * 3072 / min(timeit.repeat(lambda: a @ b, number=1, repeat=50))
+
+
+def hardware():
     return (
-        f"{platform.machine()}, {os.cpu_count()} cores; float32 matrix products peak at {peak:.0f} "
-        "GFLOP/s in NumPy."
+        f"{platform.machine()}, {os.cpu_count()} cores; float32 matrix products peak at "
+        f"{peak() / 1e9:.0f} GFLOP/s in NumPy."
     )

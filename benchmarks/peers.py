@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import measure
+from benchmarks import arithmetic, measure
 from benchmarks.measure import MINILM, Run, run
 from benchmarks.peer_jobs import ROLES, read
 from cce.compounds import folds
@@ -25,6 +25,7 @@ MPNET = "sentence-transformers/all-mpnet-base-v2"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BERT = "bert-base-uncased"
 SECONDS_WORTH_REPEATING = 60
+NEAR_THE_PEAK = 0.85  # from this share of it on, a row need not reach its goal
 
 
 def vectors(rows):
@@ -61,22 +62,31 @@ class Job(NamedTuple):
     numbers: Callable
     tolerance: float
     batches: str
+    operations: Callable | None = None
+    repeats: int = 1  # times the usual number, since the briefest jobs vary the most
+    sample: int = 1500  # the most lines on which the peer's batch sizes are tried
+    downloads: bool = False  # the peer does, in its first run
+    takes_model: bool = True
 
 
 JOBS = {
-    "check": Job("sentence-transformers", add_cosines, 1e-5, "64"),
-    "embed": Job("sentence-transformers", vectors, 1e-5, "32,128,512"),
+    "check": Job("sentence-transformers", add_cosines, 1e-5, "64", repeats=5),
+    "embed": Job("sentence-transformers", vectors, 1e-5, "32,128,512", arithmetic.of_vectors),
     "causal_targets": Job("minicons", targets, 0.005, "8,32,128"),
-    "masked_targets": Job("minicons", targets, 0.005, "4,16,64"),
+    "masked_targets": Job("minicons", targets, 0.005, "4,16,64", sample=64),
     "causal_words": Job("minicons", sums, 0.005, "1,4,16"),
-    "masked_words": Job("minicons", sums, 0.005, "1,4,16"),
-    "fast_check": Job("fastembed", add_cosines, 1e-5, "64"),
-    "fast_embed": Job("fastembed", vectors, 1e-5, "32,128,512"),
-    "translate2_pairs": Job("CTranslate2", surprisals, 0.005, "256,512,1024"),
-    "translate2_texts": Job("CTranslate2", sums, 0.005, "512,2048"),
+    "masked_words": Job("minicons", sums, 0.005, "1,4,16", arithmetic.of_masked_scores, sample=64),
+    "fast_check": Job("fastembed", add_cosines, 1e-5, "64", repeats=5, downloads=True),
+    "fast_embed": Job(
+        "fastembed", vectors, 1e-5, "32,128,512", arithmetic.of_vectors, downloads=True
+    ),
+    "translate2_pairs": Job(
+        "CTranslate2", surprisals, 0.005, "256,512,1024", arithmetic.of_causal_scores
+    ),
+    "translate2_texts": Job("CTranslate2", sums, 0.005, "512,2048", arithmetic.of_causal_scores),
     "plain_script": Job("a transformers script", sums, 0.005, "1"),
-    "ridge": Job("scikit-learn", predictions, 1e-4, "1"),
-    "mistral": Job("a loop over the SDK", vectors, 0, "256"),
+    "ridge": Job("scikit-learn", predictions, 1e-4, "1", takes_model=False),
+    "mistral": Job("a loop over the SDK", vectors, 0, "256", takes_model=False),
 }
 
 
@@ -193,7 +203,7 @@ def peer_command(row):
     batch = JOBS[row.job].batches
     if "," in batch:
         lines = read(row.source)
-        count = min(max(len(lines) // 6, 4), 64 if "masked" in row.job else 1500)
+        count = min(max(len(lines) // 6, 4), JOBS[row.job].sample)
         measure.write("sample.jsonl", lines[:count])
         batch = subprocess.run(
             command("sample.jsonl", batch), shell=True, check=True, capture_output=True, text=True
@@ -207,7 +217,7 @@ def median(runs):
     )
 
 
-def result(work, ours, theirs, goal, **more):
+def result(work, ours, theirs, goal, share=0, **more):
     ratio = theirs.seconds / ours.seconds
     shown = {
         "work": work,
@@ -215,19 +225,21 @@ def result(work, ours, theirs, goal, **more):
         "peer": str(theirs),
         "ratio": f"{ratio:.2f}",
         "goal": goal,
+        "of the peak": f"{share:.1%}" if share else "",
         **more,
     }
     print(shown, file=sys.stderr)
-    return shown | {"met": "yes" if ratio >= goal else "NO"}
+    short = "near the peak" if share >= NEAR_THE_PEAK else "NO"
+    return shown | {"met": "yes" if ratio >= goal else short}
 
 
-def compare(row, repeats):
+def compare(row, repeats, peak):
     job = JOBS[row.job]
-    model = "" if row.job in ("ridge", "mistral") else f"-m {row.model}"
+    model = f"-m {row.model}" if job.takes_model else ""
     ours_command = f"cce {row.command} {row.source} {model} -o ours.{row.suffix}"
     theirs_command, batch = peer_command(row)
-    if "fast" in row.job:
-        run(theirs_command)  # which downloads its model
+    if job.downloads:
+        run(theirs_command)
     if model:
         run(f"cce cache --prepare {row.model}")  # a first use, too, finds it downloaded
     if row.first_uses:
@@ -235,7 +247,7 @@ def compare(row, repeats):
             " && ".join([command] * row.first_uses) for command in (ours_command, theirs_command)
         )
     ours, cached, theirs = [], [], []
-    for _ in range(repeats * (5 if "check" in row.job else 1)):  # the briefest vary the most
+    for _ in range(repeats * job.repeats):
         for file in [*Path("cache").glob("*.sqlite"), Path(f"ours.{row.suffix}")]:
             file.unlink(missing_ok=True)
         if row.first_uses:
@@ -257,8 +269,16 @@ def compare(row, repeats):
         "peer's batch": batch if "," in job.batches else "",
         "runs": len(ours),
     }
+    operations = job.operations(read(row.source), row.model) if job.operations else 0
+    share = operations / median(ours).seconds / peak
     yield result(
-        row.work, median(ours), median(theirs), row.goal, **details, difference=f"{gaps[0]:.0e}"
+        row.work,
+        median(ours),
+        median(theirs),
+        row.goal,
+        share,
+        **details,
+        difference=f"{gaps[0]:.0e}",
     )
     if cached:
         yield result(
@@ -287,10 +307,10 @@ def main():
             for row in rows(service.url)
             if re.search(options.only, f"{row.work} {JOBS[row.job].peer}")
         ]
-        results = [line for row in chosen for line in compare(row, options.repeats)]
+        results = [line for row in chosen for line in compare(row, options.repeats, measure.peak())]
         results += help_pages() if re.search(options.only, "help") else []
     print(render(results, "markdown"), measure.hardware(), sep="\n")
-    sys.exit(any(line["met"] != "yes" for line in results))
+    sys.exit(any(line["met"] == "NO" for line in results))
 
 
 if __name__ == "__main__":
