@@ -1,7 +1,4 @@
-"""simplemma's dictionaries, kept as tries.
-
-To import simplemma and decode a dictionary would be half of a quick check.
-"""
+"""simplemma's dictionaries, kept as tries, so that a quick check need not import or decode them."""
 
 import os
 from collections.abc import Callable, Collection
