@@ -302,7 +302,7 @@ def test_an_interrupted_run_resumes(tiny, empty_cache, monkeypatch):
             call(*arguments, given=ITEMS)
     assert [
         (row["cached"], row["to_send"]) for row in call(*arguments, "--dry-run", given=ITEMS)
-    ] == [(2, 4)]
+    ] == [(4, 2)]  # the largest batch, that of the parts, is the first
 
 
 @pytest.mark.parametrize("path", ["/dev/stdout", "/dev/fd/1", "/proc/$$/fd/1", "link"])
