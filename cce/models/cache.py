@@ -189,8 +189,8 @@ class VectorCache:
         return {text: [found[text] for found in layers] for text in whole}
 
     def check_writable(self) -> None:
-        """Find out before any vector is made whether it could be stored."""
-        if self._writable:
+        """Find out before any vector is paid for whether it could be stored."""
+        if self._writable and self._paid:
             with self._surviving():
                 self._writable.check_writable()
 
