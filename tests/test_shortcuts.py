@@ -70,7 +70,11 @@ def test_padding_as_a_gpu_does_changes_no_score(tiny, monkeypatch, name):
     assert column(rows, "surprisal") == pytest.approx(expected, abs=1e-4)
 
 
-def test_torch_checks_shared_openings_in_a_first_run_only(tiny, empty_cache, monkeypatch):
+@pytest.mark.parametrize("is_prepared", [False, True])
+def test_torch_checks_shared_openings_only_once(tiny, empty_cache, monkeypatch, is_prepared):
+    if is_prepared:
+        call("cache", "--prepare", tiny("gpt2"))
+        monkeypatch.setattr(TorchEngine, "_checked_width", None)
     draw = np.random.default_rng(0)
     words = "the blue hat near this lamp is lovely".split()
     sentences = [" ".join(draw.choice(words, 12)) for _ in range(300)]

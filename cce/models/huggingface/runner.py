@@ -184,11 +184,11 @@ class Runner:
         return "cpu"
 
     def prepare(self, task: Task) -> None:
-        """Make the export and check it at every length, or else see that the weights load."""
+        """Make the export and check it at every length, or else make the checks for torch."""
         from cce.models.huggingface.engines.exports import LONGEST
 
         if not self.exported(task, LONGEST):
-            self._new_torch_engine(task, {}, self._device)
+            self._new_torch_engine(task, {}, self._device).try_packing(self._folder)
 
     def _export(self, task: Task) -> Export | None:
         if not self._may_export:

@@ -33,7 +33,7 @@ def export(plain: TorchEngine, folder: Path) -> None:
     if plain.parameters <= MOST_PARAMETERS:
         note(f"preparing {plain.name} for quick starts; this happens once")
         try:
-            plain.try_packing()
+            plain.try_packing(folder.parent)
             _write_graphs(plain, folder)
             agrees = _agrees(plain, folder, _SHAPES)
             reason = "its export gave other numbers"
