@@ -7,7 +7,7 @@ import pytest
 
 from cce.messages import Error
 from cce.models.huggingface import loading
-from cce.models.huggingface.engines import exports
+from cce.models.huggingface.engines import exports, kernels
 from cce.models.huggingface.engines.engine import Task
 from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
@@ -152,6 +152,7 @@ def test_onnx_runtime_keeps_no_device_id(tiny):
 @pytest.mark.parametrize("capability", ["AVX2", "AVX512"])
 def test_either_kernel_gives_transformers_numbers(tiny, monkeypatch, name, capability):
     monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: capability)
+    monkeypatch.setattr(kernels, "_TOKENS_WORTH_TRANSPOSING", 1)
     options = ("-m", tiny(name), "--unit", "token", "--engine", "torch")
     rows = call("surprisal", *options, given=texts("The blue hat"))
     expected = chain_rule(plain(tiny(name))[1], [0, *column(rows, "token_id")])

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-_ROWS_WORTH_REARRANGING = 256
+_TOKENS_WORTH_TRANSPOSING = 64
 # torch's default for float32 is MKL. On AMD's cores, oneDNN is the faster from so many outputs on:
 # twice as fast with AVX-512, and by a third with AVX2 on a layer as wide as a vocabulary.
 _OUTPUTS_FOR_ONEDNN = {"AVX512": 1, "AVX2": 16_384}
@@ -22,7 +22,7 @@ def outputs_of(layer: Any) -> int:
 
 
 def tune(model: Any, device: torch.device) -> None:
-    """Change the model in place."""
+    """Change the model in place. It keeps no copy of its weights."""
     has_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
     fewest = _OUTPUTS_FOR_ONEDNN.get(torch.backends.cpu.get_cpu_capability(), math.inf)
     for layer in model.modules():
@@ -43,13 +43,13 @@ def _plain(weight: Tensor, bias: Tensor | None, is_transposed: bool, inputs: Ten
 
 
 def _on_onednn(weight: Tensor, bias: Tensor | None, is_transposed: bool, inputs: Tensor) -> Tensor:
-    if torch.jit.is_tracing() or inputs.dtype != torch.float32 or not inputs.numel():
+    fewest = _TOKENS_WORTH_TRANSPOSING if is_transposed else 1
+    if (
+        torch.jit.is_tracing()
+        or inputs.dtype != torch.float32
+        or inputs.shape[:-1].numel() < fewest
+    ):
         return _plain(weight, bias, is_transposed, inputs)
-    rows = weight.T if is_transposed else weight
-    if not rows.is_contiguous():  # oneDNN would copy it on every call
-        if inputs.shape[:-1].numel() < _ROWS_WORTH_REARRANGING:
-            return _plain(weight, bias, is_transposed, inputs)
-        rows = rows.contiguous()
-        weight.data = rows.T if is_transposed else rows
+    rows = weight.T.contiguous() if is_transposed else weight  # oneDNN is slow on a view
     product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, rows, bias, "none", [], "")
     return product
