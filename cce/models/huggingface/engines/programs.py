@@ -146,7 +146,9 @@ class ReadOut(nn.Module):
 
     def forward(self, picked: Tensor, pick_of_score: Tensor, tokens: Tensor) -> tuple[Tensor, ...]:
         """The outputs, for each of `tokens` or for each pick."""
-        log_p = self.states.logits(picked).float().log_softmax(-1)
+        logits = self.states.logits(picked).float()
+        in_place = logits.is_cpu and not torch.jit.is_tracing()  # fresh memory is slow there
+        log_p = torch.log_softmax(logits, -1, out=logits) if in_place else logits.log_softmax(-1)
         chosen = log_p.reshape(-1)[pick_of_score * log_p.shape[1] + tokens]
         starts = torch.zeros_like(chosen)
         if self.marks_words:
