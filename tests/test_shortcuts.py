@@ -53,7 +53,7 @@ def test_a_row_ends_where_little_is_shared_and_goes_on_where_much_is():
 
 def test_only_rows_that_may_be_trees_are_padded_and_only_so_far():
     shapes = [(length, 0) for length in (193, 192, 191, 60, 59, 58, 56)]
-    batches = batching.by_shape(shapes, 1000, batching.Padding(192, 3))
+    batches = batching.by_shape(shapes, 1000, pad_up_to=192, most_padding=3)
     assert batches == [[1, 2], [0], [3, 4, 5], [6]]
     assert len(batching.by_shape(shapes, 1000)) == len(shapes)
 

@@ -99,8 +99,7 @@ class Runner:
         self, run: Callable[[list[int]], T], shapes: Sequence[tuple[int, ...]], engine: Engine
     ) -> Iterator[T]:
         batch_tokens = self._runtime.batch_tokens or engine.batch_tokens
-        padding = batching.Padding(engine.pack_tokens, engine.batch_cost)
-        batches = batching.by_shape(shapes, batch_tokens, padding)
+        batches = batching.by_shape(shapes, batch_tokens, engine.pack_tokens, engine.batch_cost)
         remedy = (
             f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
         )

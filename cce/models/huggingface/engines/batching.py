@@ -1,10 +1,8 @@
 """Sequences into batches of one length. Only prefix trees are padded: they hide what follows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,29 +35,24 @@ class Row:
         return len(self.ids), len(self.source)
 
 
-class Padding(NamedTuple):
-    """Rows of up to `longest` tokens may be padded, with up to `most` tokens in a batch."""
-
-    longest: int = 0
-    most: int = 0
-
-
-_NO_PADDING = Padding()
-
-
 def by_shape(
-    shapes: Sequence[tuple[int, ...]], batch_tokens: int, padding: Padding = _NO_PADDING
+    shapes: Sequence[tuple[int, ...]], batch_tokens: int, pad_up_to: int = 0, most_padding: int = 0
 ) -> list[list[int]]:
-    """Indexes in batches, the largest first, so that the workers end together."""
+    """Indexes in batches, the largest first, so that the workers end together.
+
+    A batch whose rows have up to `pad_up_to` tokens may also take shorter ones, until it needs
+    `most_padding` tokens to fill them out.
+    """
     batches: list[list[int]] = []
     own: tuple[int, ...] = ()  # the shape of the latest batch
-    room, spare = 0, 0.0
+    room = padding = 0
     for index in sorted(range(len(shapes)), key=shapes.__getitem__, reverse=True):
-        if (shape := shapes[index]) != own:
-            spare -= sum(own) - sum(shape) if sum(own) <= padding.longest else math.inf
-        if not room or spare < 0:
+        shape = shapes[index]
+        padding += sum(own) - sum(shape)
+        fits = shape == own or (sum(own) <= pad_up_to and padding <= most_padding)
+        if not (room and fits):
             batches.append([])
-            own, room, spare = shape, max(1, batch_tokens // sum(shape)), padding.most
+            own, room, padding = shape, max(1, batch_tokens // sum(shape)), 0
         batches[-1].append(index)
         room -= 1
     return sorted(batches, key=lambda batch: -len(batch) * sum(shapes[batch[0]]))
