@@ -70,6 +70,7 @@ class Tokens:
 
     def covering(self, start: int, end: int) -> range:
         """The tokens that hold any of these characters, as `"blue` holds part of `blue`."""
+        # A whole text needs no token's extent, unless it ends in spaces, whose tokens are left out.
         if (start, end) == (0, len(self.text)) and self.text[-1:].strip():
             return range(len(self.ids))
         starts, ends = self._extents
