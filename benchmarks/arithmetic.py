@@ -9,10 +9,8 @@ class _Model:
     def __init__(self, name):
         from transformers import AutoConfig, AutoTokenizer
 
-        config, self._tokenizer = (
-            AutoConfig.from_pretrained(name),
-            AutoTokenizer.from_pretrained(name),
-        )
+        config = AutoConfig.from_pretrained(name)
+        self._tokenizer = AutoTokenizer.from_pretrained(name)
         self.depth, size = config.num_hidden_layers, config.hidden_size
         self.token = 24 * size**2  # in one block
         self.keys_and_values = 4 * size**2

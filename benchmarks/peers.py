@@ -233,7 +233,7 @@ def result(work, ours, theirs, goal, share=0, **more):
     return shown | {"met": "yes" if ratio >= goal else short}
 
 
-def compare(row, repeats, peak):
+def compare(row, repeats):
     job = JOBS[row.job]
     model = f"-m {row.model}" if job.takes_model else ""
     ours_command = f"cce {row.command} {row.source} {model} -o ours.{row.suffix}"
@@ -270,7 +270,7 @@ def compare(row, repeats, peak):
         "runs": len(ours),
     }
     operations = job.operations(read(row.source), row.model) if job.operations else 0
-    share = operations / median(ours).seconds / peak
+    share = operations / median(ours).seconds / measure.peak()
     yield result(
         row.work,
         median(ours),
@@ -307,7 +307,7 @@ def main():
             for row in rows(service.url)
             if re.search(options.only, f"{row.work} {JOBS[row.job].peer}")
         ]
-        results = [line for row in chosen for line in compare(row, options.repeats, measure.peak())]
+        results = [line for row in chosen for line in compare(row, options.repeats)]
         results += help_pages() if re.search(options.only, "help") else []
     print(render(results, "markdown"), measure.hardware(), sep="\n")
     sys.exit(any(line["met"] == "NO" for line in results))
