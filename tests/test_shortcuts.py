@@ -70,6 +70,17 @@ def test_padding_as_a_gpu_does_changes_no_score(tiny, monkeypatch, name):
     assert column(rows, "surprisal") == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_model_that_padding_disturbs_shares_no_openings(tiny, monkeypatch):
+    def wrong_if_padded(self, feed, run=TorchEngine.run):
+        is_padded = not feed["positions"][:, -1].all()
+        return [states + is_padded for states in run(self, feed)]
+
+    engine = new_engine(tiny("llama"))
+    monkeypatch.setattr(TorchEngine, "run", wrong_if_padded)
+    engine.try_packing()
+    assert engine.pack_tokens == 0
+
+
 @pytest.mark.parametrize("is_prepared", [False, True])
 def test_torch_checks_shared_openings_only_once(tiny, empty_cache, monkeypatch, is_prepared):
     if is_prepared:

@@ -47,7 +47,7 @@ class Probe:
 
     def _results(self, engine: Engine, pack_tokens: int) -> list[Array]:
         rows = batching.rows(self._readings, pack_tokens)
-        batches = batching.by_shape([row.shape for row in rows], 10**9)
+        batches = batching.by_shape([row.shape for row in rows], 10**9, pack_tokens, 10**9)
         ordered = [[rows[index] for index in batch] for batch in batches]
         run = partial(_scores, engine) if self._scores else engine.run
         outputs = zip(*(run(batching.feed(batch)) for batch in ordered), strict=True)
