@@ -136,7 +136,7 @@ def test_a_decoders_export_passes_its_check_with_the_attention_that_suits_it(
 ):
     call("surprisal", "-m", tiny(name), "--engine", "onnx", given=texts("a hat"))
     [graph] = empty_cache.glob("models/*/scores-*/picked.onnx")
-    assert (b"GroupQueryAttention" in graph.read_bytes()) is (name not in ("alibi", "capped"))
+    assert (b"AttentionInBlocks" in graph.read_bytes()) is (name not in ("alibi", "capped"))
 
 
 def test_onnx_runtime_keeps_no_device_id(tiny):

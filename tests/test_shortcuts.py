@@ -1,9 +1,12 @@
 """Work that a forward pass leaves out, and the checks that allow it."""
 
 import numpy as np
+import onnx.parser
+import onnxruntime
 import pytest
+import torch
 
-from cce.models.huggingface.engines import batching, blocks
+from cce.models.huggingface.engines import attention, batching, blocks
 from cce.models.huggingface.engines.engine import Task
 from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
@@ -96,3 +99,39 @@ def test_torch_checks_shared_openings_only_once(tiny, empty_cache, monkeypatch, 
     tokenizer, model = plain(tiny("gpt2"))
     expected = [sum(chain_rule(model, [0, *tokenizer(text)["input_ids"]])) for text in sentences]
     assert column(first, "surprisal") == pytest.approx(expected, abs=2e-4)
+
+
+def attend_in_blocks(query, key, value, sees):
+    """Four heads, of which two have keys and values."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 20, "cce": 1]>
+        one (float[B,L,Q] q, float[B,L,K] k, float[B,L,V] v, float[B,1,L,L] b) => (float[B,L,M] m) {
+            m = cce.AttentionInBlocks <heads = 4, shared_heads = 2, scale = 0.5> (q, k, v, b)
+        }""")
+    attention.define_in(model)
+    flat = [each.transpose(1, 2).flatten(2).numpy() for each in (query, key, value)]
+    bias = np.where(sees, 0, np.finfo("f4").min).astype("f4")
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    [mixed] = session.run(None, dict(zip("qkvb", [*flat, bias], strict=True)))
+    return torch.from_numpy(mixed).unflatten(2, (4, -1)).transpose(1, 2)
+
+
+@pytest.mark.parametrize("length", [1, 24, 25, 26, 27, 100, 333])
+@pytest.mark.parametrize("windows", [(1000, 1000), (12, 40), (1, 1)])
+def test_attention_in_blocks_is_torchs_under_any_mask(length, windows):
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(2, h, length, size) for h, size in [(4, 6), (2, 6), (2, 10)])
+    back = torch.arange(length)[:, None] - torch.arange(length)
+    sees = torch.stack([(back >= 0) & (back < window) for window in windows])[:, None]
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        query, key, value, sees, scale=0.5, enable_gqa=True
+    )
+    assert torch.allclose(attend_in_blocks(query, key, value, sees), expected, atol=1e-5)
+
+
+def test_attention_in_blocks_never_reads_a_value_that_is_hidden_from_a_whole_block():
+    query, key, value = (torch.ones(1, heads, 200, 6) for heads in (4, 2, 2))
+    value[:, :, 100] = torch.nan  # which a product with a weight of 0 would keep
+    mixed = attend_in_blocks(query, key, value, torch.eye(200, dtype=torch.bool)[None, None])
+    spoiled = mixed[0, 0, :, 0].isnan().nonzero().flatten().tolist()
+    assert spoiled == list(range(72, 108))

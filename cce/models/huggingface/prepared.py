@@ -12,7 +12,7 @@ from cce.models.huggingface.locate import Location
 from cce.records.signature import digest
 
 # Raise this when what is prepared changes. Nothing here is the user's, so it is just made anew.
-_LAYOUT = 7
+_LAYOUT = 8
 _STAMP = "stamp.json"
 
 

@@ -106,6 +106,7 @@ def _write_graph(program: Program, examples: dict[str, torch.Tensor], folder: Pa
         do_constant_folding=False,
     )
     model = onnx.load_from_string(traced.getvalue())
+    attention.define_in(model)
     weights = _declare_weights(model.graph, program)
     options = session_options()
     options.add_external_initializers(list(weights), list(weights.values()))
@@ -150,8 +151,16 @@ def _write_cuts(whole: Path, outputs: Sequence[str]) -> None:
             if needed.isdisjoint(node.output):
                 del graph.node[index]
             else:
-                needed.update(node.input)
+                needed.update(_inputs(node))
         for index in reversed(range(len(graph.initializer))):
             if graph.initializer[index].name not in needed:
                 del graph.initializer[index]
         whole.with_stem(outputs[count - 1]).write_bytes(model.SerializeToString())
+
+
+def _inputs(node: onnx.NodeProto) -> Iterator[str]:
+    """A loop's body may also read any value from outside it."""
+    yield from node.input
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _inputs(inner)
