@@ -17,7 +17,7 @@ class Caller(NamedTuple):
     """What the code below needs to know of whoever called it."""
 
     tell: Callable[[str], None] = log  # takes each note
-    keeps_models: bool = False
+    models_kept: int = 0  # how many stay loaded when the stage is done with them
     undo: ExitStack | None = None  # unwound when the call returns
 
 
@@ -30,10 +30,10 @@ def caller() -> Caller:
 
 
 @contextmanager
-def called_by(tell: Callable[[str], None], keeps_models: bool) -> Iterator[None]:
+def called_by(tell: Callable[[str], None], models_kept: int) -> Iterator[None]:
     """Run a block for one caller."""
     with ExitStack() as undo:
-        undo.callback(_current.reset, _current.set(Caller(tell, keeps_models, undo)))
+        undo.callback(_current.reset, _current.set(Caller(tell, models_kept, undo)))
         yield
 
 

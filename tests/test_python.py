@@ -4,6 +4,7 @@ import inspect
 import logging
 import math
 import shlex
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 
 import cce
 from cce.api.wording import in_keywords
+from cce.callers import called_by
 from cce.cli.main import cce as command_line
 from cce.commands import COMMANDS
 from cce.compounds.compose import compose
@@ -348,3 +350,13 @@ def test_a_stage_takes_plain_mappings():
     assert column(scores, "cosine") == column(expected, "cosine")
     with pytest.raises(cce.Error, match="--folds needs the --method"):
         ComposeOptions(methods=("add",), folds=3)
+
+
+@pytest.mark.parametrize(("most", "loads"), [(0, "abba"), (1, "aba"), (4, "ab")])
+def test_only_so_many_models_stay_loaded(most, loads):
+    loaded.release()
+    made = []
+    with called_by(print, most):
+        for name in "abba":
+            loaded.kept(name, partial(made.append, name))
+    assert "".join(made) == loads

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from cce.api.frames import Table
 
+_MODELS_KEPT = 4  # so that a loop over many does not fill the memory
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".xlsx", ".h5", ".parquet", ".gz")
 
 
@@ -23,7 +24,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".xlsx", ".h5", ".parquet",
 def running() -> Iterator[None]:
     """Run a block for a Python program: notes go to `logging`, and every failure is an Error."""
     try:
-        with called_by(lambda message: log(in_keywords(message)), keeps_models=True):
+        with called_by(lambda message: log(in_keywords(message)), _MODELS_KEPT):
             cores.limit_loaded_libraries()
             yield
     except FAILURES as error:

@@ -65,10 +65,12 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         """Run the call, and write its results."""
         call = self.call(ctx)
+        # To free its last model would be a thirtieth of a quick check, in a process about to end.
+        models_kept = 1 if ctx.obj else 0
         # After a broken pipe, the reader has all it wants, or reports its own failure.
         with (
             (ctx.obj or nullcontext)(),
-            called_by(_tell, keeps_models=False),
+            called_by(_tell, models_kept),
             suppress(BrokenPipeError),
         ):
             call.write(call.records())
