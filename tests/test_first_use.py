@@ -8,11 +8,11 @@ import pytest
 from cce.messages import Error
 from cce.models.huggingface import loading
 from cce.models.huggingface.engines import exports, kernels
+from cce.models.huggingface.engines.choice import Engines
 from cce.models.huggingface.engines.engine import Task
 from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 from cce.models.huggingface.engines.torch_engine import TorchEngine
 from cce.models.huggingface.opening import open_network
-from cce.models.huggingface.runner import Runner
 from cce.models.options import Runtime
 from tests.helpers import call, column, items, output, texts
 from tests.test_surprisal import chain_rule, plain
@@ -55,7 +55,7 @@ def test_a_job_that_repays_the_export_makes_it(score, empty_cache, monkeypatch):
 
 def test_beside_a_gpu_a_brief_job_takes_the_export_and_a_long_one_the_gpu(score, monkeypatch):
     exported = score("a hat", engine="onnx")
-    monkeypatch.setattr(Runner, "_device", "cuda:99")
+    monkeypatch.setattr(Engines, "_device", "cuda:99")
     assert score("a hat") == exported
     monkeypatch.setattr(exports, "_PARAMETER_TOKENS_A_START", 1)
     with pytest.raises(Error, match="cannot use --device cuda:99"):
@@ -124,7 +124,7 @@ def test_a_note_says_where_bfloat16_is_slower(tiny, monkeypatch, capsys, has_it)
 
 @pytest.mark.parametrize(("name", "packs"), [("gpt2", True), ("sliding-window", False)])
 def test_half_precision_shares_openings_where_float32_may(tiny, name, packs):
-    engine = open_network(tiny(name), Runtime(dtype="bfloat16")).runner.on_torch(Task())
+    engine = open_network(tiny(name), Runtime(dtype="bfloat16")).runner.engines.on_torch(Task())
     engine.try_packing()
     assert bool(engine.pack_tokens) is packs
     assert {str(weights.dtype) for weights in engine.program.parameters()} == {"torch.bfloat16"}

@@ -18,7 +18,7 @@ from tests.test_surprisal import chain_rule, plain
 
 
 def new_engine(folder):
-    return open_network(folder, Runtime(engine="torch")).predictor().runner.on_torch(Task())
+    return open_network(folder, Runtime(engine="torch")).predictor().runner.engines.on_torch(Task())
 
 
 @pytest.mark.parametrize(

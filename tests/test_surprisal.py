@@ -171,7 +171,7 @@ def test_shared_openings_give_the_plain_pass_whatever_the_architecture(tiny, nam
 def test_only_a_model_that_passes_the_check_shares_openings(tiny, name, packs):
     from cce.models.huggingface.engines.engine import Task
 
-    engine = open_network(tiny(name), Runtime()).runner.on_torch(Task())
+    engine = open_network(tiny(name), Runtime()).runner.engines.on_torch(Task())
     engine.try_packing()
     assert bool(engine.pack_tokens) is packs
 

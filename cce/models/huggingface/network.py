@@ -177,14 +177,16 @@ class Network:
 
     def prepare(self) -> None:
         """Fetch its weights, and make its exports: of states and, if it has a head, of scores."""
-        self.runner.prepare(Task([self.depth]))
+        self.runner.engines.prepare(Task([self.depth]))
         with suppress(NoProbabilities):
             predictor = self.predictor()
-            predictor.runner.prepare(Task(None, predictor.word_starts, predictor.hides_last_token))
+            predictor.runner.engines.prepare(
+                Task(None, predictor.word_starts, predictor.hides_last_token)
+            )
 
     @cached_property
     def runner(self) -> Runner:
-        """Its engines."""
+        """What runs its batches."""
         location, profile, runtime = self.location, self.profile, self.runtime
         # The runner holds no reference to this object, so that both go as soon as it does.
         load = partial(_load, location, profile, runtime, type(self))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -41,6 +42,17 @@ class Model(NamedTuple):
     is_causal: bool  # no token sees a later one, so sentences can share their openings
     load: Callable[[bool], Any]  # the torch module, with its head or without
     reads_source: bool = False  # besides the tokens that it predicts
+
+
+@contextmanager
+def minding_memory(model: Model, remedy: str) -> Iterator[None]:
+    """Turn a lack of memory into an error that says what to do."""
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        raise Error(f"{model.name} ran out of memory; {remedy}") from None
 
 
 @dataclass(frozen=True)
