@@ -17,6 +17,7 @@ from cce.models.huggingface.engines.engine import (
     minding_memory,
     scores_in_blocks,
 )
+from cce.models.huggingface.engines.workers import side_by_side
 from cce.models.language_model import Ids, Reading
 from cce.models.options import Runtime
 
@@ -86,13 +87,4 @@ class Runner:
             f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
         )
         with minding_memory(self._model, remedy):
-            if engine.workers == 1:
-                yield from map(run, batches)
-                return
-            from concurrent.futures import ThreadPoolExecutor
-
-            pool = ThreadPoolExecutor(engine.workers)
-            try:
-                yield from pool.map(run, batches)
-            finally:
-                pool.shutdown(cancel_futures=True)
+            yield from side_by_side(run, batches, engine.workers)

@@ -9,6 +9,7 @@ from cce import cores
 from cce.arrays import Array
 from cce.models.huggingface.engines.batching import Feed
 from cce.models.huggingface.engines.engine import PICKED, Task
+from cce.models.huggingface.engines.workers import side_by_side
 
 VERDICT_FILE = "verdict.json"
 VERSION: str = onnxruntime.__version__
@@ -53,13 +54,9 @@ class OnnxEngine:
         self.pack_tokens = pack_tokens
         self.workers = 1 if is_small_job else min(cores.usable(), _MOST_WORKERS)
         load = partial(_Graph, folder, is_small_job=is_small_job)
-        if task.layers is not None:
-            self._body = self._last = load(task.outputs)
-            return
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(min(cores.usable(), 2)) as pool:
-            self._body, self._last = pool.map(load, [(PICKED,), task.outputs])
+        outputs = [(PICKED,), task.outputs] if task.layers is None else [task.outputs]
+        graphs = list(side_by_side(load, outputs, cores.usable()))
+        self._body, self._last = graphs[0], graphs[-1]
 
     def run(self, feed: Feed) -> list[Array]:
         """The states of one batch."""
