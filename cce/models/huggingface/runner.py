@@ -83,8 +83,9 @@ class Runner:
     ) -> Iterator[T]:
         batch_tokens = self._runtime.batch_tokens or engine.batch_tokens
         batches = batching.by_shape(shapes, batch_tokens, engine.pack_tokens, engine.batch_cost)
+        workers = engine.start([len(batch) * sum(shapes[batch[0]]) for batch in batches])
         remedy = (
             f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
         )
         with minding_memory(self._model, remedy):
-            yield from side_by_side(run, batches, engine.workers)
+            yield from side_by_side(run, batches, workers)

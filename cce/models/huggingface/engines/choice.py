@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from cce.models.huggingface.engines.exports import Checked, Export
     from cce.models.huggingface.engines.torch_engine import TorchEngine
 
-_SMALL_JOB_TOKENS = 1000
 _TOKENS_WORTH_PACKING = 3000  # the check reads a third as many
 
 
@@ -49,10 +48,8 @@ class Engines:
             return engine
         from cce.models.huggingface.engines.onnx_engine import OnnxEngine
 
-        job = (task.outputs, task.hide_last)
-        is_small = sum(lengths) < _SMALL_JOB_TOKENS and (*job, False) not in self._on_onnx
-        if (key := (*job, is_small)) not in self._on_onnx:
-            self._on_onnx[key] = OnnxEngine(checked.folder, task, checked.pack_tokens, is_small)
+        if (key := (task.outputs, task.hide_last)) not in self._on_onnx:
+            self._on_onnx[key] = OnnxEngine(checked.folder, task, checked.pack_tokens)
         return self._on_onnx[key]
 
     def on_torch(self, task: Task) -> TorchEngine:

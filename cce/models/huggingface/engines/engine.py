@@ -76,13 +76,15 @@ class Task:
 
 
 class Engine(Protocol):
-    """Runs batches through a model. `workers` batches may run at once."""
+    """Runs batches through a model."""
 
     batch_tokens: int
     batch_cost: int  # one more batch takes as long as so many tokens
     pack_tokens: int  # 0 unless it was checked to read prefix trees
-    workers: int
     picks_at_once: int  # each is a row as wide as the vocabulary
+
+    def start(self, sizes: Sequence[int]) -> int:
+        """Get ready for batches of so many tokens each, and say how many may run at once."""
 
     def run(self, feed: Feed) -> list[Any]:
         """The states of one batch: at the task's layers or, for scores, those picked."""

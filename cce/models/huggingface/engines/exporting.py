@@ -56,7 +56,8 @@ def check_length(plain: TorchEngine, exported: Path, length: int, folder: Path) 
 
 
 def _agrees(plain: TorchEngine, folder: Path, shapes: Sequence[tuple[int, int]]) -> bool:
-    fast = OnnxEngine(folder, plain.task, plain.pack_tokens, is_small_job=True)
+    fast = OnnxEngine(folder, plain.task, plain.pack_tokens)
+    fast.start([1])
     return all(plain.probe(*shape).agrees(fast, plain.pack_tokens) for shape in shapes)
 
 

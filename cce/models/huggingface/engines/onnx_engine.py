@@ -1,5 +1,6 @@
 """Running an exported forward pass with ONNX Runtime, which starts without torch."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,25 +15,31 @@ from cce.models.huggingface.engines.workers import side_by_side
 VERDICT_FILE = "verdict.json"
 VERSION: str = onnxruntime.__version__
 _MOST_WORKERS = 16
+_MOST_THREADS_IN_A_SMALL_JOB = 8
+# Rearranging the weights is work for one core, which each worker repays over so many tokens.
+_TOKENS_THAT_REPAY = 1500
 
 
 def session_options() -> onnxruntime.SessionOptions:
-    """Quiet ones, with one thread a batch unless there are more cores than workers."""
+    """Quiet ones, with one thread."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    options.intra_op_num_threads = max(1, cores.usable() - _MOST_WORKERS + 1)
+    options.intra_op_num_threads = 1
     return options
 
 
 class _Graph:
-    def __init__(self, folder: Path, outputs: tuple[str, ...], is_small_job: bool) -> None:
+    def __init__(
+        self, folder: Path, threads: int, is_rearranged: bool, outputs: tuple[str, ...]
+    ) -> None:
         options = session_options()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it would keep a plan and a block for each shape
-        if is_small_job:  # rearranging the weights would cost more than it saves
-            options.add_session_config_entry("session.disable_prepacking", "1")
-            options.intra_op_num_threads = min(cores.usable(), 4)
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry(
+            "session.disable_prepacking", "0" if is_rearranged else "1"
+        )
         self._session = onnxruntime.InferenceSession(
             str(folder / f"{outputs[-1]}.onnx"), options, providers=["CPUExecutionProvider"]
         )
@@ -50,18 +57,34 @@ class OnnxEngine:
     batch_cost = 8
     picks_at_once = 256
 
-    def __init__(self, folder: Path, task: Task, pack_tokens: int, is_small_job: bool) -> None:
+    def __init__(self, folder: Path, task: Task, pack_tokens: int) -> None:
         self.pack_tokens = pack_tokens
-        self.workers = 1 if is_small_job else min(cores.usable(), _MOST_WORKERS)
-        load = partial(_Graph, folder, is_small_job=is_small_job)
-        outputs = [(PICKED,), task.outputs] if task.layers is None else [task.outputs]
-        graphs = list(side_by_side(load, outputs, cores.usable()))
-        self._body, self._last = graphs[0], graphs[-1]
+        self._folder = folder
+        self._outputs = [(PICKED,), task.outputs] if task.layers is None else [task.outputs]
+        self._loaded: dict[tuple[int, bool], list[_Graph]] = {}  # a notebook's jobs may alternate
+        self._graphs: list[_Graph] = []
+        self._is_rearranged = False
+
+    def start(self, sizes: Sequence[int]) -> int:
+        """Load the graphs to suit the batches. Cores that get no batch help with the others'."""
+        usable = cores.usable()
+        workers = min(usable, _MOST_WORKERS)
+        self._is_rearranged |= sum(sizes) >= _TOKENS_THAT_REPAY * workers
+        if self._is_rearranged:
+            threads = usable - workers + 1
+        else:
+            workers = min(workers, round(sum(sizes) / max(sizes)))
+            threads = min(usable - workers + 1, _MOST_THREADS_IN_A_SMALL_JOB)
+        if (setting := (threads, self._is_rearranged)) not in self._loaded:
+            load = partial(_Graph, self._folder, *setting)
+            self._loaded[setting] = list(side_by_side(load, self._outputs, usable))
+        self._graphs = self._loaded[setting]
+        return workers
 
     def run(self, feed: Feed) -> list[Array]:
         """The states of one batch."""
-        return self._body(feed)
+        return self._graphs[0](feed)
 
     def read(self, feed: Feed) -> list[Array]:
         """The task's scores, from some picked states."""
-        return self._last(feed)
+        return self._graphs[-1](feed)

@@ -1,6 +1,6 @@
 """Running a model with torch, taking each shortcut only if it gives the plain result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
@@ -47,8 +47,6 @@ def usable_device(name: str, dtype: str) -> torch.device:
 
 class TorchEngine:
     """An `Engine` for any model and device."""
-
-    workers = 1
 
     def __init__(self, facts: Model, model: Any, task: Task, device: torch.device) -> None:
         self.facts, self.name, self.task = facts, facts.name, task
@@ -145,6 +143,10 @@ class TorchEngine:
         probes = [self.probe(7, 4), self.probe(width * 2 // 3, 2), self.probe(width, 1)]
         self._set_packing(width)
         return width * all(probe.agrees(self, width) for probe in probes)
+
+    def start(self, sizes: Sequence[int]) -> int:
+        """One batch at a time, on all its threads."""
+        return 1
 
     def run(self, feed: Feed) -> list[Any]:
         """The states of one batch. Picked ones stay on the device."""
