@@ -9,8 +9,8 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,11 +121,12 @@ def random_vectors(items, size, name):
     return f"-m static:{name}.npy --keys {name}.txt"
 
 
-@cache
 def peak():
     """Operations a second in a float32 matrix product, at the best of many tries."""
     a, b = np.ones((2048, 768), np.float32), np.ones((768, 3072), np.float32)
-    return 2 * 2048 * 768 * 3072 / min(timeit.repeat(lambda: a @ b, number=1, repeat=50))
+    best = min(timeit.repeat(lambda: a @ b, number=1, repeat=30))
+    time.sleep(0.3)  # BLAS's threads go on spinning, which would slow what is timed next
+    return 2 * 2048 * 768 * 3072 / best
 
 
 def hardware():

@@ -246,14 +246,16 @@ def compare(row, repeats):
         ours_command, theirs_command = (
             " && ".join([command] * row.first_uses) for command in (ours_command, theirs_command)
         )
-    ours, cached, theirs = [], [], []
+    ours, cached, theirs, peaks = [], [], [], []
     for _ in range(repeats * job.repeats):
         for file in [*Path("cache").glob("*.sqlite"), Path(f"ours.{row.suffix}")]:
             file.unlink(missing_ok=True)
         if row.first_uses:
             shutil.rmtree("cache")
         theirs.append(run(theirs_command))
+        before = measure.peak() if job.operations else 0  # a shared machine's speed drifts
         ours.append(run(ours_command))
+        peaks.append(max(before, measure.peak()) if job.operations else 0)
         if row.cached_goal:
             cached.append(run(ours_command.replace("ours.", f"cached{len(cached)}.")))
         if ours[-1].seconds + theirs[-1].seconds > SECONDS_WORTH_REPEATING:
@@ -269,8 +271,11 @@ def compare(row, repeats):
         "peer's batch": batch if "," in job.batches else "",
         "runs": len(ours),
     }
-    operations = job.operations(read(row.source), row.model) if job.operations else 0
-    share = operations / median(ours).seconds / measure.peak()
+    share = 0
+    if job.operations:
+        possible = [each.seconds * peak for each, peak in zip(ours, peaks, strict=True)]
+        share = job.operations(read(row.source), row.model) / statistics.median(possible)
+        details["peak, GFLOP/s"] = round(max(peaks) / 1e9)
     yield result(
         row.work,
         median(ours),
