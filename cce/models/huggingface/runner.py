@@ -83,7 +83,7 @@ class Runner:
     ) -> Iterator[T]:
         batch_tokens = self._runtime.batch_tokens or engine.batch_tokens
         batches = batching.by_shape(shapes, batch_tokens, engine.pack_tokens, engine.batch_cost)
-        workers = engine.start([len(batch) * sum(shapes[batch[0]]) for batch in batches])
+        workers = engine.start([batching.tokens_in(batch, shapes) for batch in batches])
         remedy = (
             f"lower --batch-tokens from {batch_tokens:,} or, if one text is as long, shorten it"
         )

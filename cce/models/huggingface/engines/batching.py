@@ -55,7 +55,12 @@ def by_shape(
             own, room, padding = shape, max(1, batch_tokens // sum(shape)), 0
         batches[-1].append(index)
         room -= 1
-    return sorted(batches, key=lambda batch: -len(batch) * sum(shapes[batch[0]]))
+    return sorted(batches, key=lambda batch: -tokens_in(batch, shapes))
+
+
+def tokens_in(batch: Sequence[int], shapes: Sequence[tuple[int, ...]]) -> int:
+    """With its padding. The first row is the longest."""
+    return len(batch) * sum(shapes[batch[0]])
 
 
 def rows(readings: Sequence[Reading], pack_tokens: int) -> list[Row]:
