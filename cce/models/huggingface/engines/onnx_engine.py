@@ -17,15 +17,15 @@ VERSION: str = onnxruntime.__version__
 _MOST_WORKERS = 16
 _MOST_THREADS_IN_A_SMALL_JOB = 8
 # Rearranging the weights is work for one core, which each worker repays over so many tokens.
-_TOKENS_THAT_REPAY = 1500
+_TOKENS_WORTH_REARRANGING = 1500
 
 
-def session_options() -> onnxruntime.SessionOptions:
-    """Quiet ones, with one thread."""
+def session_options(threads: int = 1) -> onnxruntime.SessionOptions:
+    """Quiet ones."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
     return options
 
 
@@ -33,10 +33,9 @@ class _Graph:
     def __init__(
         self, folder: Path, threads: int, is_rearranged: bool, outputs: tuple[str, ...]
     ) -> None:
-        options = session_options()
+        options = session_options(threads)
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it would keep a plan and a block for each shape
-        options.intra_op_num_threads = threads
         options.add_session_config_entry(
             "session.disable_prepacking", "0" if is_rearranged else "1"
         )
@@ -69,7 +68,7 @@ class OnnxEngine:
         """Load the graphs to suit the batches. Cores that get no batch help with the others'."""
         usable = cores.usable()
         workers = min(usable, _MOST_WORKERS)
-        self._is_rearranged |= sum(sizes) >= _TOKENS_THAT_REPAY * workers
+        self._is_rearranged |= sum(sizes) >= _TOKENS_WORTH_REARRANGING * workers
         if self._is_rearranged:
             threads = usable - workers + 1
         else:
