@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-import cce.models.huggingface  # noqa: F401  (the peers need its cap on the hub's timeouts too)
+# The peers and the tests need cce's cap on the hub's timeouts, and ONNX Runtime's telemetry off.
+import cce.models.huggingface.engines  # noqa: F401
 from tests import services
 
 if os.environ.get("PYTEST_XDIST_WORKER"):  # each worker has a core; more threads only wait
